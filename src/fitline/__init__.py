@@ -1,0 +1,35 @@
+"""Linear and logistic models that are right by default. Names load on first use."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fitline import metrics as metrics
+    from fitline.errors import InputError as InputError
+
+_SUBMODULES = ("metrics", "plot")
+_HOMES = {
+    "api": ("fit", "load"),
+    "errors": ("InputError",),
+    "estimators.linear": ("ElasticNet", "Lasso", "LinearRegression", "Ridge"),
+    "estimators.logistic": ("LogisticRegression",),
+    "estimators.polynomial": ("PolynomialRegression",),
+    "estimators.cross_validated": ("ElasticNetCV", "LassoCV", "LogisticRegressionCV", "RidgeCV"),
+    "estimators.path": ("regularization_path",),
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+
+def __getattr__(name: str) -> object:
+    if name in _SUBMODULES:
+        return import_module(f"fitline.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("fitline")
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'fitline' has no attribute {name!r}")
+    found = globals()[name] = getattr(import_module(f"fitline.{_HOME_OF[name]}"), name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return sorted([*_SUBMODULES, *_HOME_OF])

@@ -1,0 +1,1 @@
+"""The design matrix that solvers see, and the sources of blocks behind it."""

@@ -1,0 +1,85 @@
+"""The few operations that differ between NumPy arrays, CSR matrices and tensors."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = Any
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.intp]
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+def is_sparse(X: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and not isinstance(X, np.ndarray) and bool(sparse.issparse(X))
+
+
+def is_tensor(X: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(X, torch.Tensor)
+
+
+def namespace(X: Array) -> Any:
+    """The array API module for `X` and for vectors computed from it."""
+    if isinstance(X, np.ndarray) or not is_tensor(X):
+        return np
+    from array_api_compat import array_namespace
+
+    return array_namespace(X)
+
+
+def to_numpy(X: Array) -> Array:
+    if isinstance(X, np.ndarray):
+        return X
+    if is_sparse(X):
+        return X.toarray()
+    return X.cpu().numpy() if is_tensor(X) else np.asarray(X)
+
+
+def beside(values: Array, X: Array) -> Array:
+    """NumPy `values` on the device that holds `X`."""
+    xp = namespace(X)
+    return values if xp is np else xp.asarray(values, device=X.device, copy=True)
+
+
+def as_float64(X: Array) -> Array:
+    xp = namespace(X)
+    return X.astype(np.float64, copy=False) if xp is np else xp.astype(X, xp.float64, copy=False)
+
+
+def shifted(X: Array, origin: Floats) -> Array:
+    """A new X − origin. A sparse X fills in only the columns whose origin is not zero."""
+    if is_sparse(X):
+        from scipy import sparse
+
+        if not origin.any():
+            return X.copy()
+        return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
+    return X - beside(origin, X)
+
+
+def scale_rows(X: Array, factors: Array) -> Array:
+    """Multiply each row of `X` by its factor, in place."""
+    if is_sparse(X):
+        X.data *= np.repeat(factors, np.diff(X.indptr))
+    else:
+        X *= factors[:, None]
+    return X
+
+
+def gram(X: Array) -> Array:
+    """XᵀX, dense."""
+    return (X.T @ X).toarray() if is_sparse(X) else X.T @ X
+
+
+def column_squares(X: Array) -> Array:
+    """The diagonal of XᵀX."""
+    if is_sparse(X):
+        return np.bincount(X.indices, X.data**2, X.shape[1])
+    return namespace(X).einsum("ij,ij->j", X, X)

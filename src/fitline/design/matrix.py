@@ -1,0 +1,186 @@
+"""The design matrix: all that a solver knows about the data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, reduce
+from operator import add
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fitline.design.arrays import Array, Floats, Indices, beside, is_sparse, namespace, to_numpy
+from fitline.design.block import Block, Source, Transform
+from fitline.design.faults import first_fault, refuse_extreme_sizes
+from fitline.design.memory import MemorySource
+from fitline.design.moments import Moments, tile_moments
+from fitline.design.random import uniform
+from fitline.design.tiles import Selection, Tiling, join
+from fitline.errors import InputError
+
+T = TypeVar("T")
+
+
+def add_parts(left: Any, right: Any) -> Any:
+    """Merge two sums, or two tuples of sums."""
+    return tuple(map(add, left, right)) if isinstance(left, tuple) else left + right
+
+
+class Design:
+    """A source's rows, perhaps those of some folds only, seen through column transforms.
+
+    Moments are kept by fold, and designs derived by `in_folds` and `select` reuse them, so that one
+    pass over the data serves every fold and subset of columns.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        transforms: Sequence[Transform] = (),
+        names: Sequence[str] | None = None,
+        folds: Iterable[int] | None = None,
+    ) -> None:
+        self.source = source
+        self.names = names
+        self.n_columns = transforms[-1].n_columns if transforms else source.n_columns
+        width = max(source.n_columns, self.n_columns, 4)
+        chosen = None if folds is None else tuple(sorted(folds))
+        self.tiling = Tiling(tuple(transforms), chosen, max(source.tile_values // width, 512))
+        self._inherit_moments: Callable[[], dict[int, Moments]] | None = None
+
+    @classmethod
+    def of(cls, X: Array, y: Array = None, weight: Array = None) -> Design:
+        return cls(MemorySource(Block(X, y, weight)))
+
+    def transformed(self, transform: Transform, names: Sequence[str] | None = None) -> Design:
+        return Design(self.source, (*self.tiling.transforms, transform), names, self.tiling.folds)
+
+    def select(self, columns: Indices) -> Design:
+        names = None if self.names is None else [self.names[j] for j in columns]
+        derived = self.transformed(Selection(columns), names)
+        if self._inherit_moments or "fold_moments" in vars(self):
+            derived._inherit_moments = lambda: {
+                fold: moments.select(columns) for fold, moments in self.fold_moments.items()
+            }
+        return derived
+
+    def in_folds(self, folds: Iterable[int]) -> Design:
+        kept = set(folds).intersection(self.fold_sizes)
+        derived = Design(self.source, self.tiling.transforms, self.names, kept)
+        derived.fold_sizes = {fold: self.fold_sizes[fold] for fold in sorted(kept)}
+        derived._inherit_moments = lambda: {fold: self.fold_moments[fold] for fold in sorted(kept)}
+        return derived
+
+    @property
+    def n_rows(self) -> int:
+        return self.source.n_rows if self.tiling.folds is None else sum(self.fold_sizes.values())
+
+    @cached_property
+    def in_memory(self) -> bool:
+        return self.source.whole() is not None
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        whole = self.source.whole()
+        return whole is not None and is_sparse(whole.X)
+
+    def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = add_parts) -> T:
+        """One pass: `function` of every float64 tile (perhaps an empty one), merged in order."""
+        tiling = self.tiling
+
+        def summarise(block: Block) -> T:
+            with np.errstate(all="ignore"):
+                return reduce(merge, map(function, tiling.tiles(block)))
+
+        return self.source.reduce(summarise, merge)
+
+    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+        """One pass: `function` of every float64 tile, in row order."""
+        tiling = self.tiling
+        for results in self.source.map(lambda block: list(map(function, tiling.tiles(block)))):
+            yield from results
+
+    def collect(self) -> Block:
+        """Every row as one float64 block in this process: for small, wide or sparse data."""
+        whole = self.source.whole()
+        return join(self.map(lambda tile: tile)) if whole is None else self.tiling.apply(whole)
+
+    def sample(self, rate: float | Floats, seed: int = 0) -> Block:
+        """Keep each row with chance weight × `rate` (one, or one a class), reweighted to match."""
+        tiling = self.tiling
+
+        def draw(block: Block) -> Block:
+            xp = namespace(block.X)
+            weight = 1.0 if block.weight is None else block.weight
+            chance = weight * (rate if np.isscalar(rate) else beside(rate, block.X)[block.y])
+            drawn = uniform(beside(block.row_numbers(), block.X), seed) < chance
+            return join([tiling.apply(block[xp.nonzero(drawn)[0]])])
+
+        rows = join(self.source.map(draw))
+        rates = rate[rows.y] if isinstance(rate, np.ndarray) else np.full(len(rows), rate)
+        rows.weight = np.maximum(1.0 if rows.weight is None else rows.weight, 1 / rates)
+        return rows
+
+    def class_weights(self, n_classes: int) -> Floats:
+        """The total weight of each class. Reads no columns."""
+        tiling = self.tiling
+
+        def count(block: Block) -> Floats:
+            block = tiling.keep_folds(block.with_columns(block.y))
+            return to_numpy(namespace(block.y).bincount(block.y, block.weight, minlength=n_classes))  # type: ignore[no-any-return]
+
+        return self.source.reduce(count, add).astype(np.float64)
+
+    @cached_property
+    def fold_sizes(self) -> dict[int, int]:
+        """Rows in each fold that has any. Rows without folds are all in fold 0."""
+        tiling = self.tiling
+        return self.source.reduce(
+            lambda block: {fold: len(rows) for fold, rows in tiling.fold_rows(block)}, _add_by_key
+        )
+
+    @cached_property
+    def fold_moments(self) -> dict[int, Moments]:
+        return self._inherit_moments() if self._inherit_moments else self._measure(diagonal=False)
+
+    @cached_property
+    def moments(self) -> Moments:
+        return reduce(add, self.fold_moments.values())
+
+    @cached_property
+    def column_moments(self) -> Moments:
+        """Means and variances, without the cost of the products unless they are known already."""
+        if "fold_moments" in vars(self):
+            return self.moments
+        return reduce(add, self._measure(diagonal=True).values())
+
+    def _measure(self, diagonal: bool) -> dict[int, Moments]:
+        tiling = self.tiling
+
+        def measure(block: Block) -> dict[int, Moments]:
+            return {
+                fold: tile_moments(lambda rows=rows: tiling.tiles_at(block, rows), diagonal)  # type: ignore[misc]
+                for fold, rows in tiling.fold_rows(block)
+            }
+
+        with np.errstate(all="ignore"):
+            by_fold = self.source.reduce(measure, _add_by_key)
+        for moments in by_fold.values():
+            self.require_finite(moments.scatter)
+            refuse_extreme_sizes(moments, self.names)
+        return by_fold
+
+    def require_finite(self, sums: Array) -> None:
+        """If sums over the rows are not finite, find the cell to blame and refuse it."""
+        if np.isfinite(sums).all():
+            return
+        names = self.names
+        fault = self.reduce(lambda tile: first_fault(tile, names), lambda a, b: a or b)
+        raise InputError(
+            fault or "The values are so large that sums of them overflow. Use larger units."
+        )
+
+
+def _add_by_key(left: dict[int, Any], right: dict[int, Any]) -> dict[int, Any]:
+    both = {key: left[key] + right[key] for key in left.keys() & right.keys()}
+    return dict(sorted((left | right | both).items()))

@@ -1,0 +1,50 @@
+"""Rows that are in this process's memory, or mapped into it, handed out to threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, reduce
+from typing import TypeVar
+
+from fitline.design.arrays import is_sparse
+from fitline.design.block import Block
+from fitline.design.threads import ordered_map
+
+T = TypeVar("T")
+
+CPU_TILE_VALUES = 1 << 17
+_MOST_BLOCKS = 16
+_LEAST_BLOCK_VALUES = 1 << 18
+_MOST_BLOCK_ROWS = 1 << 18
+
+
+class MemorySource:
+    """Blocks are views, and their size depends on the shape alone, so results repeat exactly."""
+
+    tile_values = CPU_TILE_VALUES
+
+    def __init__(self, rows: Block, n_jobs: int | None = None) -> None:
+        self._rows = rows
+        self.n_jobs = n_jobs
+        self.n_rows: int = rows.X.shape[0]
+        self.n_columns: int = rows.X.shape[1]
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        X = self._rows.X
+        values = X.nnz if is_sparse(X) else self.n_rows * max(self.n_columns, 8)
+        count = min(_MOST_BLOCKS, values // _LEAST_BLOCK_VALUES, self.n_rows // 256)
+        if count < 2:
+            return [self._rows]
+        count = max(count, self.n_rows // _MOST_BLOCK_ROWS)
+        size = -(-self.n_rows // (count - count % 2))
+        return [self._rows[start : start + size] for start in range(0, self.n_rows, size)]
+
+    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+        return ordered_map(function, self.blocks, self.n_jobs)
+
+    def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        return function(self._rows) if len(self.blocks) == 1 else reduce(merge, self.map(function))
+
+    def whole(self) -> Block:
+        return self._rows

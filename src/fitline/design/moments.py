@@ -1,0 +1,158 @@
+"""Weighted means and centred sums of products, which merge by addition alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fitline.design.arrays import (
+    EPS,
+    Array,
+    Floats,
+    Indices,
+    as_float64,
+    beside,
+    column_squares,
+    gram,
+    namespace,
+    scale_rows,
+    shifted,
+    to_numpy,
+)
+from fitline.design.block import Block
+
+# Variation below this share of a column's size is rounding, as between 0.3 and 0.1 + 0.2.
+ROUNDING = 1e-15
+_WORST_CANCELLATION = 64.0
+_ROWS_FOR_ORIGIN = 15
+
+
+@dataclass(frozen=True)
+class Moments:
+    """Moments of the columns of X, followed by those of y.
+
+    The mean is held as `origin + offset`, so that columns far from zero merge without loss.
+    """
+
+    n_columns: int
+    n_rows: int
+    weight: float
+    origin: Floats
+    offset: Floats
+    scatter: Floats  # Σ s·(v − mean)(v − mean)ᵀ, or its diagonal alone
+
+    def __add__(self, other: Moments) -> Moments:
+        """The moments of both sets of rows (Chan, Golub and LeVeque, 1983)."""
+        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
+        weight = heavy.weight + light.weight
+        share = light.weight / weight if weight else 0.0
+        gap = (light.origin - heavy.origin) + (light.offset - heavy.offset)
+        scatter = _products(gap * np.sqrt(heavy.weight * share), heavy.scatter.ndim)
+        scatter += heavy.scatter
+        scatter += light.scatter
+        n_rows = heavy.n_rows + light.n_rows
+        offset = heavy.offset + share * gap
+        return Moments(heavy.n_columns, n_rows, weight, heavy.origin, offset, scatter)
+
+    @cached_property
+    def mean(self) -> Floats:
+        return self.origin + self.offset
+
+    @cached_property
+    def variance(self) -> Floats:
+        """Exactly zero for a column that is constant but for rounding."""
+        squares = self.scatter.diagonal() if self.scatter.ndim == 2 else self.scatter
+        variance = squares / self.weight
+        return np.where(variance <= (ROUNDING * self.mean) ** 2, 0.0, variance)
+
+    def products(self, centred: bool) -> Floats:
+        """A new matrix of mean products, about the mean or about zero."""
+        products = self.scatter / self.weight
+        if not centred:
+            return products + np.outer(self.mean, self.mean)
+        if not self.variance.all():
+            constant = self.variance == 0
+            products[constant] = products[:, constant] = 0.0
+        return products
+
+    def select(self, columns: Indices) -> Moments:
+        kept = np.concatenate([columns, np.arange(self.n_columns, len(self.origin))])
+        scatter = self.scatter[np.ix_(*[kept] * self.scatter.ndim)]
+        origin, offset = self.origin[kept], self.offset[kept]
+        return Moments(len(columns), self.n_rows, self.weight, origin, offset, scatter)
+
+    def squared_error(self, coefs: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
+        """Mean squared error of models × targets × columns, and the rounding error in that figure."""
+        n_models, n_targets, _ = coefs.shape
+        minus_y = np.broadcast_to(-np.eye(n_targets), (n_models, n_targets, n_targets))
+        forms = np.concatenate([coefs, minus_y], axis=2).reshape(n_models * n_targets, -1)
+        bias = forms @ self.mean + intercepts.ravel()
+        error = np.einsum("ij,ij->i", forms @ self.scatter, forms) / self.weight + bias**2
+        rounding = 8 * EPS * (np.abs(forms) @ np.sqrt(self.variance)) ** 2
+        error, rounding = (v.reshape(n_models, n_targets).mean(axis=1) for v in (error, rounding))
+        return np.maximum(error, 0.0), rounding
+
+
+def tile_moments(tiles: Callable[[], Iterable[Block]], diagonal: bool = False) -> Moments:
+    """Moments of the rows in `tiles()`, summed about a median of a few of them."""
+    with np.errstate(all="ignore"):
+        moments = _sum_about(None, tiles(), diagonal)
+        squares = moments.scatter if diagonal else moments.scatter.diagonal()
+        if (moments.weight * moments.offset**2 > _WORST_CANCELLATION * squares).any():
+            return _sum_about(moments.mean, tiles(), diagonal)
+    return moments
+
+
+def _sum_about(origin: Floats | None, tiles: Iterable[Block], diagonal: bool) -> Moments:
+    n_rows = 0
+    sums: list[Array] = []
+    for tile in tiles:
+        X, xp = tile.X, namespace(tile.X)
+        p = X.shape[1]
+        # Rows of 1 and y, so that one small product gives the sums and the products with y.
+        extra = xp.ones((1, len(tile)), dtype=xp.float64, device=getattr(X, "device", None))
+        if tile.y is not None:
+            extra = xp.concat([extra, as_float64(tile.y[None] if tile.y.ndim == 1 else tile.y.T)])
+        if origin is None:
+            origin = _rough_median(tile, extra[1:].T)
+        X = shifted(X, origin[:p])
+        extra[1:] -= beside(origin[p:, None], X)
+        if tile.weight is not None:
+            root = xp.sqrt(tile.weight)
+            X = scale_rows(X, root)
+            extra *= root
+        parts = [column_squares(X) if diagonal else gram(X), extra @ X, extra @ extra.T]
+        for total, part in zip(sums, parts, strict=False):
+            total += part
+        sums = sums or parts
+        n_rows += len(tile)
+    assert origin is not None
+    squares, cross, corner = map(to_numpy, sums)
+    if diagonal:
+        scatter = np.concatenate([squares, corner.diagonal()[1:]])
+    else:
+        scatter = np.empty((len(origin), len(origin)))
+        scatter[:p, :p], scatter[p:, p:] = squares, corner[1:, 1:]
+        scatter[p:, :p], scatter[:p, p:] = cross[1:], cross[1:].T
+    weight = float(corner[0, 0])
+    offset = np.concatenate([cross[0], corner[0, 1:]]) / (weight or 1.0)
+    scatter -= _products(offset * np.sqrt(weight), scatter.ndim)
+    return Moments(p, n_rows, weight, origin, offset, scatter)
+
+
+def _rough_median(tile: Block, targets: Array) -> Floats:
+    """Values from the data, so a constant column shifts to exact zeros and a sparse one stays so."""
+    if not len(tile):
+        return np.zeros(tile.X.shape[1] + targets.shape[1])
+    rows = slice(None, None, -(-len(tile) // _ROWS_FOR_ORIGIN))
+    few = np.concatenate([to_numpy(tile.X[rows]), to_numpy(targets[rows])], axis=1)
+    few.sort(axis=0)
+    median: Floats = few[len(few) // 2].copy()
+    return median
+
+
+def _products(values: Floats, ndim: int) -> Floats:
+    return values[:, None] * values if ndim == 2 else values * values

@@ -1,0 +1,1 @@
+"""One file for each method of minimising an objective, and `choose`, which picks among them."""

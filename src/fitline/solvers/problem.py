@@ -1,0 +1,78 @@
+"""What every solver takes and what it returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from fitline.design.arrays import Array, Floats, beside, namespace
+from fitline.design.matrix import Design
+from fitline.objective.losses import Loss, Squared
+from fitline.objective.penalty import ElasticNetShape, Penalty
+
+DEFAULT_TOL = 1e-8
+DEFAULT_MAX_ITER = 1000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise Σs·loss / Σs + α·P over the coefficients and, if asked, a free intercept."""
+
+    design: Design
+    loss: Loss = field(default_factory=Squared)
+    shape: ElasticNetShape = field(default_factory=ElasticNetShape)
+    fit_intercept: bool = True
+    tol: float = DEFAULT_TOL  # on the objective's excess over its minimum, relative to itself
+    max_iter: int = DEFAULT_MAX_ITER
+    seed: int = 0
+
+    @cached_property
+    def penalty(self) -> Penalty:
+        """P in the columns' own units; multiply it by α."""
+        p = self.design.n_columns
+        if not self.shape.standardize:
+            return self.shape.on_columns(np.ones(p))
+        variance = self.design.column_moments.variance[:p]
+        return self.shape.on_columns(np.sqrt(np.where(variance > 0, variance, 1.0)))
+
+
+@dataclass(frozen=True)
+class History:
+    """The objective after some epochs or iterations, and the parameters after some of those."""
+
+    epochs: np.ndarray
+    costs: Floats
+    trajectory_epochs: np.ndarray | None = None
+    coefs: Floats | None = None  # points × outputs × columns
+    intercepts: Floats | None = None  # points × outputs
+
+    @classmethod
+    def of(cls, costs: list[float]) -> History:
+        return cls(np.arange(len(costs)), np.array(costs))
+
+
+@dataclass(frozen=True)
+class Solution:
+    """A fitted model in the columns' own units, and how far it can be trusted."""
+
+    coef: Floats  # outputs × columns
+    intercept: Floats  # one for each output
+    solver: str
+    converged: bool = True
+    suboptimality: float = 0.0  # relative; a duality gap under an L1 penalty, else an estimate
+    n_iter: int = 1
+    history: History | None = None
+    warning: str | None = None  # why it did not converge, and the remedy
+    dependent: tuple[tuple[int, ...], ...] = ()  # sets of columns that a linear relation ties
+
+
+def linear_scores(X: Array, coef: Floats, intercept: Floats) -> Array:
+    """Scores, outputs × rows, on the device that holds X."""
+    weights = beside(coef, X)
+    scores = (X @ weights[0])[None] if len(coef) == 1 else weights @ X.T
+    if not isinstance(scores, np.ndarray) or scores.flags.c_contiguous:
+        scores += beside(intercept, X)[:, None]
+        return scores
+    return namespace(X).add(scores, intercept[:, None], order="C")
