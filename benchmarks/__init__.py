@@ -1,0 +1,1 @@
+"""fitline timed beside its peers. Run `python -m benchmarks --help` in a checkout."""
