@@ -9,11 +9,12 @@ import click
 
 from benchmarks import tables
 from benchmarks.job import Job
-from benchmarks.jobs import DEFAULT_GROUPS, GROUPS, JOBS
+from benchmarks.jobs import GROUPS, JOBS, USUAL_GROUPS
 from benchmarks.runner import Contest
+from benchmarks.sweep import Sweep
 
 
-def select(names: tuple[str, ...]) -> list[Job]:
+def select(names: tuple[str, ...]) -> list[Job | Sweep]:
     if unknown := [name for name in names if name not in GROUPS and name not in JOBS]:
         raise click.UsageError(f"No job or group is named {unknown[0]!r}; see --list.")
     return [job for name in names for job in GROUPS.get(name) or [JOBS[name]]]
@@ -21,7 +22,7 @@ def select(names: tuple[str, ...]) -> list[Job]:
 
 def listing() -> str:
     rows = [
-        [group + "*" * (group not in DEFAULT_GROUPS), job.name, job.title, job.goal]
+        [group + "*" * (group not in USUAL_GROUPS), job.name, job.title, job.goal]
         for group, jobs in GROUPS.items()
         for job in jobs
     ]
@@ -60,13 +61,17 @@ def main(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that workers and data go too
     interpreters = [sys.executable, *(str(python.absolute()) for python in pythons)]
     contests = []
-    for job in select(names or DEFAULT_GROUPS):
+    for job in select(names or tuple(USUAL_GROUPS)):
+        if isinstance(job, Sweep):
+            click.echo(job.run())
+            continue
         with TemporaryDirectory() as scratch:
             contest = Contest(job, (keep or Path(scratch)) / job.name, interpreters)
             contest.run([e for e in job.entrants if e.name.startswith(only or "")])
             click.echo(tables.details(contest))
         contests.append(contest)
-    click.echo(tables.summary(contests))
+    if contests:
+        click.echo(tables.summary(contests))
 
 
 main()

@@ -76,8 +76,7 @@ def glum(family: str, tolerances: Ladder, l1_ratio: float = 0, **parameters: Any
 
 def fitline_path(loss: str) -> Entrant:
     def prepare(data: Data, _: float | None) -> Trial:
-        from fitline import regularization_path
-
+        regularization_path = resolve_name("fitline.regularization_path")
         return Trial(
             lambda: regularization_path(data.X, data.y, loss=loss, alphas=data.alphas),
             lambda path: Fit(path.coefs, path.intercepts),
@@ -146,7 +145,7 @@ def glmnet(family: str, tolerances: Ladder, l1_ratio: float = 1, folds: int = 0)
         for name, part in {**parts, "y": data.y, "lambda": data.alphas}.items():
             np.asarray(part, dtype=float).tofile(folder / name)
         script = Path(__file__).with_name("glmnet.R")
-        command = ["Rscript", script, family, *map(str, (l1_ratio, tolerance, folds))]
+        command = ["Rscript", *map(str, (script, family, l1_ratio, tolerance, folds))]
         r = subprocess.Popen(command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
         def ask(request: str) -> bytes:

@@ -1,7 +1,7 @@
 """What a benchmark is made of. Every environment imports the jobs, so peers load on use."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+CHECKOUT = Path(__file__).parent.parent
+NOT_INSTALLED = "not installed"
 Data = SimpleNamespace  # a job's arrays by name, and the `folder` that holds them
 Floats = NDArray[np.float64]
 
@@ -23,7 +25,7 @@ class Trial:
 
     run: Callable[[], Any]
     read: Callable[[Any], Any] = lambda result: result  # untimed: what `Job.score` is given
-    process: int | str = "self"  # whose memory counts; "children" for a whole command
+    process: int | str | None = "self"  # whose memory counts; "children" for a whole command
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Entrant:
     package: str  # the entrant runs in the first interpreter that has it
     prepare: Callable[[Data, float | None], Trial]
     tolerances: Sequence[float | None] = (None,)  # loosest first; None is the default
+    environment: dict[str, str] = field(default_factory=dict)
+    is_yardstick: bool = False  # timed for scale, with no answer to judge
 
 
 @dataclass(frozen=True)

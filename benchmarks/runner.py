@@ -15,9 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import store
-from benchmarks.job import Entrant, Floats, Job, excess
-
-CHECKOUT = Path(__file__).parent.parent
+from benchmarks.job import CHECKOUT, NOT_INSTALLED, Entrant, Floats, Job, excess
 
 
 @dataclass
@@ -26,7 +24,7 @@ class Result:
     failure: str | None = None
     cold: float = np.nan
     warm: float | None = None  # None where one call had to do
-    memory: int = 0
+    memory: int | None = None
     objective: list[float] = field(default_factory=list)
 
     @property
@@ -44,6 +42,7 @@ class Contest:
 
     def run(self, entrants: Sequence[Entrant]) -> None:
         self._make_data()
+        self.size = store.size(self.folder)
         ladders = {entrant.name: list(entrant.tolerances) for entrant in entrants}
         # A later entrant can lower the best objective, which sends earlier ones back to work.
         while waiting := [e for e in entrants if ladders[e.name] and not self._settled(e)]:
@@ -51,7 +50,7 @@ class Contest:
             self.results[entrant.name] = self._attempt(entrant, ladders[entrant.name].pop(0))
 
     def excess(self, result: Result) -> float:
-        if result.failure or self.best is None:
+        if not result.objective or self.best is None:
             return np.inf
         return excess(np.array(result.objective), self.best)
 
@@ -67,15 +66,18 @@ class Contest:
         if not finished.exists():
             self.folder.mkdir(parents=True, exist_ok=True)
             store.save(self.folder, self.job.make(self.folder))
-            objective = None
-            if reference := self.job.reference:
-                result = self._attempt(reference, reference.tolerances[-1])
-                if result.failure:
-                    sys.exit(f"{self.job.name}: no reference answer ({result.failure})")
-                objective = result.objective
-            finished.write_text(json.dumps(objective))
+            finished.write_text(json.dumps(self._reference_objective()))
         objective = json.loads(finished.read_text())
         self.best = np.array(objective) if objective else None
+
+    def _reference_objective(self) -> list[float]:
+        """Empty where the job has no reference, or it is not installed: entrants then set it."""
+        if not (reference := self.job.reference):
+            return []
+        result = self._attempt(reference, reference.tolerances[-1])
+        if result.failure not in (None, NOT_INSTALLED):
+            sys.exit(f"{self.job.name}: the reference {result.failure}")
+        return result.objective
 
     def _attempt(self, entrant: Entrant, tolerance: float | None) -> Result:
         print(f"{self.job.name}: {entrant.name} {tolerance or ''}", file=sys.stderr)
@@ -88,23 +90,25 @@ class Contest:
         }
         timeout = None if entrant is self.job.reference else self.job.timeout
         for python in self.pythons:
-            result = Result(tolerance, **_ask_worker(python, request, timeout))
-            if result.failure != "not installed":
+            result = Result(tolerance, **_ask_worker(python, request, entrant.environment, timeout))
+            if result.failure != NOT_INSTALLED:
                 break
-        if self.job.minimised and not result.failure:
+        if self.job.minimised and result.objective:
             objective = np.array(result.objective)
             self.best = objective if self.best is None else np.fmin(self.best, objective)
         return result
 
 
-def _ask_worker(python: str, request: dict[str, Any], timeout: float | None) -> dict[str, Any]:
+def _ask_worker(
+    python: str, request: dict[str, Any], environment: dict[str, str], timeout: float | None
+) -> dict[str, Any]:
     with TemporaryDirectory() as scratch, Path(scratch, "log").open("w") as log:
         report = Path(scratch, "report.json")
         argument = json.dumps({**request, "report": str(report)})
         worker = subprocess.Popen(
             [python, "-m", "benchmarks.worker", argument],
             cwd=CHECKOUT,
-            env={**os.environ, "TMPDIR": scratch},
+            env={**os.environ, **environment, "TMPDIR": scratch},
             stdout=log,
             stderr=log,
             process_group=0,

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from benchmarks import store
 from benchmarks.runner import Contest, Result
 
 
@@ -24,7 +23,7 @@ def duration(seconds: float) -> str:
 
 def details(contest: Contest) -> str:
     """Every entrant of one job."""
-    job, size = contest.job, store.size(contest.folder)
+    job, size = contest.job, contest.size
     header = ["Entrant", "Warm", "Cold", "Peak memory", "Excess", "Time / fitline", "Notes"]
     rows = [
         [name, *_figures(contest, result, size), _notes(contest, result)]
@@ -46,21 +45,26 @@ def _figures(contest: Contest, result: Result, size: int) -> list[str]:
     if result.failure:
         return [""] * 5
     ours = contest.results.get("fitline")
-    share = f" ({result.memory / size:.0%})" if size > 1e6 else ""
     return [
         duration(result.warm) if result.warm else "",
         duration(result.cold),
-        f"{result.memory / 1e6:,.0f} MB{share}",
-        f"{contest.excess(result):.1e}",
+        _memory(result.memory, size),
+        f"{contest.excess(result):.1e}" if result.objective else "",
         f"{result.seconds / ours.seconds:.2f}" if ours and not ours.failure else "",
     ]
+
+
+def _memory(peak: int | None, size: int) -> str:
+    if peak is None:
+        return ""
+    return f"{peak / 1e6:,.0f} MB" + (f" ({peak / size:.0%})" if size > 1e6 else "")
 
 
 def _notes(contest: Contest, result: Result) -> str:
     unfitted = np.isnan(result.objective)
     notes = [
         result.failure,
-        not result.failure and not contest.is_accurate(result) and "not accurate",
+        result.objective and not contest.is_accurate(result) and "not accurate",
         result.tolerance and f"tolerance {result.tolerance:g}",
         unfitted.any() and f"chose α {unfitted.argmin() + 1} of {unfitted.size}",
     ]

@@ -2,13 +2,23 @@
 
 from typing import Any
 
+import numpy as np
+
 from benchmarks import data
 from benchmarks.entrants import Ladder, estimator, glum, inverse_strengths, ladder
 from benchmarks.job import Entrant, Job
 from benchmarks.objectives import logistic, penalised, squared
 
 UNITS = {False: "standardised", True: "raw units"}
-CHOLESKY = {"home": "sklearn.linear_model.Ridge", "solver": "cholesky"}
+CHOLESKY: dict[str, Any] = {"home": "sklearn.linear_model.Ridge", "solver": "cholesky"}
+EXACT_LEAST_SQUARES = estimator("reference", **CHOLESKY, alpha=0)
+EXACT_LOGISTIC = estimator(
+    "reference",
+    "sklearn.linear_model.LogisticRegression",
+    [1e-10],
+    solver="newton-cholesky",
+    C=np.inf,
+)
 
 
 def classifier(name: str, module: str, tolerances: Ladder = (None,), **options: Any) -> Entrant:
@@ -27,7 +37,7 @@ def exact_classifier(solver: str = "newton-cholesky") -> Entrant:
     return sklearn(solver, [1e-10], "reference")
 
 
-def least_squares(name: str, model: str, raw: bool, **penalty: float) -> Job:
+def least_squares(name: str, model: str, raw: bool, **penalty: Any) -> Job:
     rows, alpha = 1_000_000, penalty.get("alpha", 0)
     return Job(
         name + "-raw" * raw,

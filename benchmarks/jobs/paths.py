@@ -73,7 +73,6 @@ def logistic_path(arrays: Data, _: float | None) -> Trial:
 
 
 SKLEARN = "sklearn.linear_model"
-EXACT_LASSO = centred_path("reference", f"{SKLEARN}.lasso_path", [1e-7], max_iter=100_000)
 
 JOBS = [
     Job(
@@ -89,7 +88,7 @@ JOBS = [
             glmnet("gaussian", ladder(6, 9), folds=FOLDS),
             lasso_cv("celer", "celer", ladder(3, 6), layout=by_column, n_jobs=2),
         ],
-        EXACT_LASSO,
+        centred_path("reference", f"{SKLEARN}.lasso_path", [1e-9], max_iter=100_000),
         accuracy=1e-4,
     ),
     Job(
@@ -106,7 +105,7 @@ JOBS = [
             centred_path("celer", "celer.celer_path", ladder(3, 7), pb="lasso"),
             centred_path("scikit-learn", f"{SKLEARN}.lasso_path", ladder(3, 6), max_iter=100_000),
         ],
-        EXACT_LASSO,
+        replace(glmnet("gaussian", [1e-13]), name="reference"),
         accuracy=1e-4,
     ),
     Job(
