@@ -1,0 +1,98 @@
+"""Tables whose columns have types already: Parquet, pandas, polars and Arrow."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from fitline.errors import InputError
+from fitline.tables import arrow
+from fitline.tables.arrow import Column, Rows
+from fitline.tables.pieces import Part, Piece, piece_rows
+
+
+def library_of(data: Any) -> str:
+    """ "pandas" or "polars" for their tables and subclasses of them, without importing either."""
+    modules = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
+    return next(iter(modules & {"pandas", "polars"}), "")
+
+
+def open_frame(data: Any) -> Part:
+    library = library_of(data)
+    if library == "pandas" and data.ndim == 2:
+        header = list(map(str, data.columns))
+        return _sliced(header, len(data), lambda a, b: from_pandas(data.iloc[a:b]))
+    if library == "polars" and hasattr(data, "height"):
+        return _sliced(data.columns, len(data), lambda a, b: _one_batch(data[a:b].to_arrow()))
+    if isinstance(data, pa.Table | pa.RecordBatch):
+        table = pa.table(data)
+        return _sliced(table.column_names, len(table), lambda a, b: _one_batch(table[a:b]))
+    raise InputError(
+        f"Cannot read a {type(data).__name__} as a table. "
+        "Give a file's path, a pandas or polars DataFrame, or an Arrow Table."
+    )
+
+
+def _sliced(header: list[str], n_rows: int, rows: Callable[[int, int], Rows]) -> Part:
+    def pieces() -> Iterator[Piece]:
+        size = piece_rows(len(header))
+        for start in range(0, n_rows, size):
+            load = partial(lambda start, _: rows(start, start + size), start)
+            yield Piece(load, partial(_locate, "the table", start), min(1, (start + size) / n_rows))
+
+    return Part("The table", header, pieces)
+
+
+def from_pandas(frame: Any) -> Rows:
+    columns = [_pandas_column(series) for _, series in frame.items()]
+    return pa.RecordBatch.from_arrays(columns, list(map(str, frame.columns)))
+
+
+def _pandas_column(series: Any) -> Column:
+    try:
+        column = pa.array(series)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):  # mixed objects
+        column = None
+    if column is None or isinstance(column.type, pa.BaseExtensionType):
+        cells = zip(series, series.isna(), strict=True)
+        return arrow.from_texts(["" if missing else str(cell) for cell, missing in cells])
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+
+
+def _one_batch(table: Any) -> Rows:
+    return table.combine_chunks().to_batches()[0]
+
+
+def open_parquet(path: Path, label: str) -> Part:
+    from pyarrow.parquet import ParquetFile
+
+    with _reading(label), ParquetFile(path) as file:
+        header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+
+    def pieces() -> Iterator[Piece]:
+        start = 0
+        with _reading(label), ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
+            for rows in file.iter_batches(piece_rows(len(header)), columns=header):
+                load = partial(lambda rows, _: rows, rows)
+                progress = (start + len(rows)) / max(1, file.metadata.num_rows)
+                yield Piece(load, partial(_locate, label, start), progress)
+                start += len(rows)
+
+    return Part(label, header, pieces)
+
+
+@contextmanager
+def _reading(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"Cannot read {label} as Parquet; it may be damaged: {error}") from None
+
+
+def _locate(label: str, start: int, row: int) -> str:
+    return f"row {start + row + 1:,} of {label}"

@@ -1,0 +1,53 @@
+"""Numbers as people write them: 1,234.50  1.234,5  $ 12  (30)  7.5%."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fitline.design.arrays import Floats
+from fitline.tables.arrow import Column, from_numpy, matches, to_floats
+
+MARKS = (".", ",")
+
+_GAP = "[ \xa0\u2009\u202f]"
+_UNIT = r"(?:us|r|a|c|hk|nt)?\p{Sc}|[%％元円]|usd|eur|gbp|cny|rmb|jpy|chf|kr\.?|zł"
+_SIGN = "[-+−–]"
+_SHAPE = "[0-9.,'’ \xa0\u2009\u202f]*[0-9][.,]?(?:e[-+]?[0-9]+)?"
+_BEFORE, _AFTER = f"(?:(?:{_UNIT}){_GAP}?)", f"(?:{_GAP}?(?:{_UNIT}))"
+NUMBER = (
+    f"(?:{_SIGN}?{_BEFORE}?|{_BEFORE}{_SIGN}){_SHAPE}{_AFTER}?"
+    f"|{_BEFORE}?{_SHAPE}-"
+    rf"|{_BEFORE}?\({_BEFORE}?{_SHAPE}{_AFTER}?\){_AFTER}?"
+)
+
+
+def parse_numbers(texts: Column) -> tuple[dict[str, Floats], list[str]]:
+    """Trimmed, lower-case texts under each decimal mark (NaN: no number), and their units."""
+    shaped = matches(texts, NUMBER)
+    if not shaped.any():
+        return {}, []
+    texts = texts.filter(from_numpy(shaped))
+    negative = matches(texts, "[^0-9]*[-−–(].*|.*-")
+    units = pc.extract_regex(texts, f"(?P<unit>{_UNIT})").drop_null().field(0).unique().to_pylist()
+    if units:
+        texts = pc.replace_substring_regex(texts, _UNIT, "")
+    bare = pc.utf8_trim(texts, "-+−–() \xa0\u2009\u202f")
+    readings = {}
+    for mark in MARKS:
+        values = _parse_bare(bare, mark)
+        readings[mark] = np.full(len(shaped), np.nan)
+        readings[mark][shaped] = np.where(negative, -values, values)
+    return readings, units
+
+
+def _parse_bare(texts: Column, mark: str) -> Floats:
+    other = "," if mark == "." else "."
+    group = f"(?:[{other}'’]|{_GAP})"
+    indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = f"[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian}"
+    valid = matches(texts, f"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:e[-+]?[0-9]+)?")
+    plain = pc.replace_substring_regex(texts.filter(from_numpy(valid)), group, "")
+    values = np.full(len(texts), np.nan)
+    values[valid] = to_floats(pc.replace_substring(plain, ",", ".") if mark == "," else plain)
+    return values

@@ -1,0 +1,78 @@
+"""Spreadsheets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook
+
+from fitline.errors import InputError
+from fitline.tables import arrow
+from fitline.tables.arrow import Column, Rows
+from fitline.tables.pieces import HEADER_SEARCH_ROWS, Part, Piece, Plain, find_header, piece_rows
+from fitline.tables.spelling import SPACES, listed, name_key, shown
+
+
+def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str]) -> Part:
+    """The sheet asked for, else the first that names the most of `wanted`."""
+    try:
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        names = [n for n in book.sheet_names if sheet is None or name_key(n) == name_key(sheet)]
+        if not names:
+            raise InputError(
+                f"{label} has no sheet {shown(str(sheet))}. "
+                f"--sheet can be {listed(book.sheet_names)}."
+            )
+        best: tuple[tuple[int, bool], Part] | None = None
+        for name in names:
+            cells = book.get_sheet_by_name(name)
+            above = cells.start[0] if cells.start else 0
+            named, part = _part(cells.to_python(), above, f"{label}, sheet {shown(name)}", wanted)
+            if best is None or (named, bool(part.header)) > best[0]:
+                best = (named, bool(part.header)), part
+            if named == len(wanted):
+                break
+    except CalamineError as error:
+        raise InputError(
+            f"Cannot read {label} as a spreadsheet ({error}). Save it again as xlsx or CSV."
+        ) from None
+    assert best
+    return best[1]
+
+
+def _part(rows: list[list[Any]], above: int, label: str, wanted: Sequence[str]) -> tuple[int, Part]:
+    head = [list(map(_text, row)) for row in rows[:HEADER_SEARCH_ROWS]]
+    top, named, _ = find_header(head, wanted)
+    header = head[top] if head else []
+    filled = [i for i in range(top + 1, len(rows)) if any(str(c).strip(SPACES) for c in rows[i])]
+
+    def load(chosen: list[int], _: Plain) -> Rows:
+        columns = zip(*(rows[i] for i in chosen), strict=True)
+        return pa.RecordBatch.from_arrays(list(map(_column, columns)), header)
+
+    def locate(chosen: list[int], row: int) -> str:
+        return f"row {above + chosen[row] + 1:,} of {label}"
+
+    def pieces() -> Iterator[Piece]:
+        size = piece_rows(len(header))
+        for start in range(0, len(filled), size):
+            chosen = filled[start : start + size]
+            yield Piece(partial(load, chosen), partial(locate, chosen))
+
+    return named, Part(label, header, pieces, typed_by_hand=True)
+
+
+def _column(cells: Sequence[Any]) -> Column:
+    if all(type(cell) in (int, float) or cell == "" for cell in cells):
+        return arrow.from_numpy(np.array([np.nan if c == "" else c for c in cells], float))
+    return arrow.from_texts(list(map(_text, cells)))
+
+
+def _text(cell: Any) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,211 @@
+"""Profiling in one pass: each batch is summarised alone, and the summaries are added in order.
+
+A batch is converted in the style that its own cells suggest. If the whole column later proves
+that wrong, which is rare, the survey is repeated with what it learnt.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fitline.design.arrays import Floats
+from fitline.errors import InputError
+from fitline.tables.arrow import Column, Rows
+from fitline.tables.cells import Cells, Evidence, Locate, check_finite
+from fitline.tables.dates import ORDERS
+from fitline.tables.levels import LevelTally
+from fitline.tables.numbers import MARKS
+from fitline.tables.schema import MAX_ASKED_LEVELS, MAX_LEVELS, Field, Kind, Profile, ReadOptions
+from fitline.tables.spelling import MISSING_AS_TYPED, shown
+from fitline.tables.spread import Spread, count_distinct
+from fitline.tables.verdict import PAIRS, agreed_style, choose_style, likely_kind, proven_style
+
+LEVELS = "levels"  # in place of a style
+_SAMPLE_ROWS = 10_000
+_SAMPLE_VALUES = 1 << 22
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The columns to survey, and what is known of them."""
+
+    names: list[str]
+    positions: list[int]  # in a batch
+    categorical: frozenset[str]
+    options: ReadOptions
+    english_marks: str = "."  # as for `Part`
+    hints: dict[str, str] = field(default_factory=dict)  # by name: the style to try first
+
+
+@dataclass
+class Summary:
+    """One batch. Its level columns hold positions in `texts` until `Survey.add` recodes them."""
+
+    values: Floats  # columns × rows
+    spread: Spread
+    evidence: list[Evidence]
+    styles: list[set[str]]  # for each column, the styles that would give its `values`
+    texts: dict[int, tuple[Column, NDArray[Any]]]  # distinct texts and their counts
+    locate: Locate
+
+
+def summarise(rows: Rows, locate: Locate, plan: Plan) -> Summary:
+    """Depends on nothing but its arguments, so it can run on any thread or worker."""
+    options = plan.options
+    values = np.empty((len(plan.names), len(rows)))
+    evidence, styles, texts, codes = [], [], {}, {}
+    for j, (name, position) in enumerate(zip(plan.names, plan.positions, strict=True)):
+        cells = Cells(rows.column(position), locate, options.date_format)
+        hint = LEVELS if name in plan.categorical else plan.hints.get(name)
+        readings, seen = ({}, Evidence()) if name in plan.categorical else cells.read()
+        evidence.append(seen)
+        if readings and hint != LEVELS:
+            preferred = (hint, options.date_format, options.decimal, *readings)
+            values[j] = chosen = next(readings[style] for style in preferred if style in readings)
+            styles.append({style for style, other in readings.items() if _same(other, chosen)})
+            continue
+        values[j] = np.nan
+        distinct, places = cells.distinct
+        if seen.present or hint == LEVELS:
+            texts[j], codes[j] = (distinct, np.bincount(places, minlength=len(distinct))), places
+            styles.append({LEVELS})
+        else:  # missing throughout, unless words such as "None" turn out to be levels
+            blank = set(distinct.to_pylist()) <= set(MISSING_AS_TYPED)
+            styles.append({*MARKS, *ORDERS, options.date_format or "", LEVELS if blank else ""})
+    spread = Spread(values)
+    check_finite(values, np.isinf(spread.minimum) | np.isinf(spread.maximum), plan.names, locate)
+    for j, places in codes.items():
+        values[j] = places
+    return Summary(values, spread, evidence, styles, texts, locate)
+
+
+def _same(one: Floats, other: Floats) -> bool:
+    return one is other or np.array_equal(one, other, equal_nan=True)
+
+
+class Survey:
+    """The summaries so far, starting from the first."""
+
+    def __init__(self, plan: Plan, first: Summary) -> None:
+        self.plan = plan
+        self.n_rows = 0
+        self.spread, self._evidence, self._styles = first.spread, first.evidence, first.styles
+        self._tallies: dict[int, LevelTally] = {}
+        self._sample: list[Floats] = []
+        self._take_rows(first)
+
+    def add(self, summary: Summary) -> None:
+        """Merge the next batch, and give its level columns codes that hold across batches."""
+        self.spread.add(summary.spread)
+        for j, (seen, styles) in enumerate(zip(summary.evidence, summary.styles, strict=True)):
+            self._evidence[j].add(seen)
+            self._styles[j] &= styles
+        self._take_rows(summary)
+
+    def _take_rows(self, summary: Summary) -> None:
+        for j, (texts, counts) in summary.texts.items():
+            codes = self._count_levels(j, texts, counts)
+            values = summary.values[j]
+            values[:] = np.nan if codes is None else codes[values.astype(np.intp)]
+        wanted = min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(self.plan.names)) - self.n_rows
+        if wanted > 0:
+            self._sample.append(summary.values[:, :wanted].copy())
+        self.n_rows += summary.values.shape[1]
+
+    def _count_levels(self, j: int, texts: Column, counts: NDArray[Any]) -> NDArray[Any] | None:
+        name = self.plan.names[j]
+        asked = name in self.plan.categorical
+        if j not in self._tallies:
+            self._tallies[j] = LevelTally(MAX_ASKED_LEVELS if asked else MAX_LEVELS)
+        codes = self._tallies[j].add(texts, counts)
+        if codes is None and asked:
+            raise InputError(
+                f"Column {shown(name)} has more levels than the limit of {MAX_ASKED_LEVELS:,}, "
+                "or very long ones. Use a coarser column, or leave it out with --drop."
+            )
+        return codes
+
+    def _kinds(self) -> list[Kind]:
+        return [
+            "level" if name in self.plan.categorical else likely_kind(seen, self.plan.options)
+            for name, seen in zip(self.plan.names, self._evidence, strict=True)
+        ]
+
+    def _ties(self, kinds: list[Kind]) -> list[str]:
+        """For each column, the style that the rest of the table suggests."""
+        columns = list(zip(kinds, self._evidence, strict=True))
+        agreed = {
+            kind: agreed_style((seen for its_kind, seen in columns if its_kind == kind), pair)
+            for kind, pair in PAIRS.items()
+        }
+        return [
+            _english_mark(seen, self.plan.english_marks)
+            if kind == "number" and agreed[kind] is None
+            else agreed.get(kind) or ""
+            for kind, seen in columns
+        ]
+
+    def with_guesses(self) -> Plan:
+        """The plan, with the styles that look likeliest so far as its hints."""
+        kinds, hints = self._kinds(), {}
+        columns = zip(self.plan.names, kinds, self._evidence, self._ties(kinds), strict=True)
+        for name, kind, seen, tie in columns:
+            if kind == "level":
+                hints[name] = LEVELS
+            elif kind in PAIRS:
+                asked = self.plan.options.style_of(kind)
+                hints[name] = asked or proven_style(seen, PAIRS[kind]) or tie
+        return replace(self.plan, hints=hints | self.plan.hints)
+
+    def fields(self) -> list[Field]:
+        """The verdict on each column, as yet without its levels. It may be an `InputError`."""
+        kinds, options = self._kinds(), self.plan.options
+        columns = zip(self.plan.names, kinds, self._evidence, self._ties(kinds), strict=True)
+        return [
+            Field(name, kind, (), choose_style(name, kind, seen, options, tie))
+            if kind in PAIRS
+            else Field(name, kind)
+            for name, kind, seen, tie in columns
+        ]
+
+    def corrected(self, fields: list[Field]) -> Plan:
+        return replace(self.plan, hints={f.name: _style(f) for f in fields})
+
+    def holds(self, fields: list[Field]) -> bool:
+        """Whether every batch was converted as `fields` says."""
+        return all(
+            f.kind == "empty" or _style(f) in styles
+            for f, styles in zip(fields, self._styles, strict=True)
+        )
+
+    def profiles(self, fields: list[Field]) -> tuple[list[Profile], dict[int, Floats]]:
+        """Also, for each level column, the map from the batches' codes to its sorted levels."""
+        sample = np.concatenate(self._sample, axis=1)
+        shares = count_distinct(sample) / np.maximum(1, (~np.isnan(sample)).sum(axis=1))
+        profiles, recodes = [], {}
+        for j, f in enumerate(fields):
+            if f.kind in PAIRS:
+                present = int(self.spread.count[j])
+                figures: dict[str, Any] = self.spread.describe(j) | {
+                    "distinct_share": float(shares[j])
+                }
+                profiles.append(Profile(f, present, self.n_rows - present, **figures))
+            else:
+                tally = self._tallies.get(j) or LevelTally(0)
+                profile, recodes[j] = tally.profile(f.name, self.n_rows)
+                profiles.append(profile)
+        return profiles, recodes
+
+
+def _style(f: Field) -> str:
+    return f.style or (PAIRS[f.kind][0] if f.kind in PAIRS else LEVELS)
+
+
+def _english_mark(seen: Evidence, english_marks: str) -> str:
+    """The point, if the kind of file vouches for it, or a currency that goes with it does."""
+    mark = "," if seen.two_ways and "," in seen.two_ways.text else "."
+    return "." if mark in english_marks or (mark == "," and seen.units & set("$£¥元")) else ""
