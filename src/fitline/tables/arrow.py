@@ -7,6 +7,7 @@ than predicting from a small file. So does passing a Python value to a compute f
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -69,6 +70,9 @@ def to_floats(column: Column) -> Floats:
 
 def to_text(column: Column) -> Column:
     """Any column as strings, with "" for null."""
+    if pa.types.is_floating(column.type):
+        with suppress(pa.ArrowException):  # so that a long id is not written with an exponent
+            column = column.cast(pa.int64())
     if column.type != pa.string():
         try:
             column = column.cast(pa.string())

@@ -30,6 +30,7 @@ Locate = Callable[[int], str]  # from a row of a batch to "line 7 of a.csv"; it 
 
 _MISSING = arrow.from_texts(sorted(MISSING_IN_NUMBERS))
 _MISSING_AS_TYPED = arrow.from_texts(MISSING_AS_TYPED)
+_FIGURES = FEW_VALUES + 4
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
@@ -80,7 +81,8 @@ class Cells:
     """One batch of one column. Each distinct text is parsed once."""
 
     def __init__(self, column: Column, locate: Locate, date_format: str | None) -> None:
-        if pa.types.is_dictionary(column.type):
+        self.is_categorical = pa.types.is_dictionary(column.type)  # as a data frame declares it
+        if self.is_categorical:
             column = column.dictionary_decode()
         self._column, self._locate, self._date_format = column, locate, date_format
 
@@ -124,7 +126,7 @@ class Cells:
             present,
             Counter(dict.fromkeys(styles, present)),
             first=self.cell(int(missing.argmin())),
-            figures=frozenset(map(str, values[~missing][: 2 * FEW_VALUES].tolist())),
+            figures=frozenset(f"{value:.15g}" for value in values[~missing][:_FIGURES].tolist()),
         )
         return dict.fromkeys(styles, values), evidence
 

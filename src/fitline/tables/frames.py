@@ -17,7 +17,7 @@ from fitline.tables.pieces import Part, Piece, piece_rows
 
 
 def library_of(data: Any) -> str:
-    """ "pandas" or "polars" for their tables and subclasses of them, without importing either."""
+    """The word "pandas" or "polars" for their tables, found without importing either."""
     modules = {kind.__module__.partition(".")[0] for kind in type(data).__mro__}
     return next(iter(modules & {"pandas", "polars"}), "")
 
@@ -78,9 +78,8 @@ def open_parquet(path: Path, label: str) -> Part:
         start = 0
         with _reading(label), ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
             for rows in file.iter_batches(piece_rows(len(header)), columns=header):
-                load = partial(lambda rows, _: rows, rows)
                 progress = (start + len(rows)) / max(1, file.metadata.num_rows)
-                yield Piece(load, partial(_locate, label, start), progress)
+                yield Piece.of(rows, partial(_locate, label, start), progress)
                 start += len(rows)
 
     return Part(label, header, pieces)

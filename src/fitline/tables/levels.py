@@ -13,7 +13,7 @@ from fitline.design.arrays import Floats
 from fitline.tables import arrow
 from fitline.tables.arrow import Column
 from fitline.tables.schema import Field, Kind, Profile
-from fitline.tables.spelling import MISSING, SPACES, level_key
+from fitline.tables.spelling import MISSING, NEVER_LEVELS, SPACES, level_key
 
 _MISSING = arrow.from_texts(sorted(MISSING))
 _MOST_CHARACTERS = 1 << 25  # in a column's distinct texts, beyond 50 for each level allowed
@@ -70,8 +70,7 @@ class LevelTally:
         counts = self._counts[: len(spellings)]
         keys = list(map(level_key, spellings))
         distinct = set(keys)
-        # A dash is a level beside a plus, and otherwise a way to leave a cell empty.
-        ordered = sorted(distinct - (MISSING - {"-"} if "+" in distinct else MISSING))
+        ordered = sorted(distinct - (NEVER_LEVELS if "+" in distinct else MISSING))
         with suppress(ValueError):
             ordered = sorted(ordered, key=float)
         places = {key: place for place, key in enumerate(ordered)}

@@ -11,10 +11,15 @@ from fitline.tables.arrow import Column, from_numpy, matches, to_floats
 MARKS = (".", ",")
 
 _GAP = "[ \xa0\u2009\u202f]"
-_UNIT = r"(?:us|r|a|c|hk|nt)?\p{Sc}|[%％元円]|usd|eur|gbp|cny|rmb|jpy|chf|kr\.?|zł"
+_MONEY = r"(?:us|r|a|c|hk|nt)?\p{Sc}|usd|eur|gbp|cny|rmb|jpy|chf|kr\.?|zł|[万亿]?元|円"
+_MEASURE = (
+    "%|°[cf]|[mk]g|[mck]m[23]?|m[23]|ml|kwh?|lbs?|oz|sq ?ft|ft|mph|km/h"
+    "| [gml]|万|平方?米|公斤|公里|岁"
+)
+_UNIT = f"{_MONEY}|{_MEASURE}"
 _SIGN = "[-+−–]"
 _SHAPE = "[0-9.,'’ \xa0\u2009\u202f]*[0-9][.,]?(?:e[-+]?[0-9]+)?"
-_BEFORE, _AFTER = f"(?:(?:{_UNIT}){_GAP}?)", f"(?:{_GAP}?(?:{_UNIT}))"
+_BEFORE, _AFTER = f"(?:(?:{_MONEY}|%){_GAP}?)", f"(?:{_GAP}?(?:{_UNIT}))"
 NUMBER = (
     f"(?:{_SIGN}?{_BEFORE}?|{_BEFORE}{_SIGN}){_SHAPE}{_AFTER}?"
     f"|{_BEFORE}?{_SHAPE}-"
@@ -30,6 +35,8 @@ def parse_numbers(texts: Column) -> tuple[dict[str, Floats], list[str]]:
     texts = texts.filter(from_numpy(shaped))
     negative = matches(texts, "[^0-9]*[-−–(].*|.*-")
     units = pc.extract_regex(texts, f"(?P<unit>{_UNIT})").drop_null().field(0).unique().to_pylist()
+    if "%" in units and matches(texts, "[^%]*[1-9][^%]*").any():
+        units.append("")  # beside 12%, 0.12 may or may not be the same
     if units:
         texts = pc.replace_substring_regex(texts, _UNIT, "")
     bare = pc.utf8_trim(texts, "-+−–() \xa0\u2009\u202f")

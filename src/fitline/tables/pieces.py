@@ -33,6 +33,10 @@ class Piece:
     locate: Locate
     progress: float = 1.0  # the share of its file that ends here
 
+    @classmethod
+    def of(cls, rows: Rows, locate: Locate, progress: float = 1.0) -> Piece:
+        return cls(lambda _: rows, locate, progress)
+
 
 @dataclass(frozen=True)
 class Part:

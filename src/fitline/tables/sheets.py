@@ -13,8 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from fitline.errors import InputError
 from fitline.tables import arrow
-from fitline.tables.arrow import Column, Rows
-from fitline.tables.pieces import HEADER_SEARCH_ROWS, Part, Piece, Plain, find_header, piece_rows
+from fitline.tables.arrow import Column
+from fitline.tables.pieces import HEADER_SEARCH_ROWS, Part, Piece, find_header, piece_rows
 from fitline.tables.spelling import SPACES, listed, name_key, shown
 
 
@@ -52,18 +52,16 @@ def _part(rows: list[list[Any]], above: int, label: str, wanted: Sequence[str]) 
     header = head[top] if head else []
     filled = [i for i in range(top + 1, len(rows)) if any(str(c).strip(SPACES) for c in rows[i])]
 
-    def load(chosen: list[int], _: Plain) -> Rows:
-        columns = zip(*(rows[i] for i in chosen), strict=True)
-        return pa.RecordBatch.from_arrays(list(map(_column, columns)), header)
-
-    def locate(chosen: list[int], row: int) -> str:
-        return f"row {above + chosen[row] + 1:,} of {label}"
+    def locate(start: int, row: int) -> str:
+        return f"row {above + filled[start + row] + 1:,} of {label}"
 
     def pieces() -> Iterator[Piece]:
-        size = piece_rows(len(header))
-        for start in range(0, len(filled), size):
-            chosen = filled[start : start + size]
-            yield Piece(partial(load, chosen), partial(locate, chosen))
+        if filled:
+            columns = zip(*(rows[i] for i in filled), strict=True)
+            table = pa.RecordBatch.from_arrays(list(map(_column, columns)), header)
+            size = piece_rows(len(header))
+            for start in range(0, len(filled), size):
+                yield Piece.of(table[start : start + size], partial(locate, start))
 
     return named, Part(label, header, pieces, typed_by_hand=True)
 

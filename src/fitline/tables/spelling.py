@@ -16,16 +16,29 @@ MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)"}
     | {"\\n", "?", ".", "-", "--", "–", "—", "#div/0!", "#value!", "#ref!", "#num!", "#null!"}
 )
+# A dash is a level beside a plus, and otherwise a way to leave a cell empty.
+NEVER_LEVELS = MISSING - {"-"}
 MISSING_IN_NUMBERS = MISSING | {"none", "nil", "missing", "无", "缺失"}  # and in dates
 
-MISSING_AS_TYPED = ("", "NA", "N/A", "NULL", "null", "?")  # the commonest, for the quick paths
+MISSING_AS_TYPED = sorted(  # for the quick paths, which compare exactly
+    {case(key) for key in MISSING_IN_NUMBERS for case in (str.lower, str.upper, str.title)}
+)
 
+_INNER_SPACES = re.compile("[ \xa0]+")
 _WHOLE_WITH_POINT = re.compile(r"-?[0-9]+\.0")
 
 
 def level_key(text: str) -> str:
-    """Equal keys are one level: trim `SPACES`, lower the case, and read "3.0" as "3"."""
+    """Equal keys are one level. The steps, in order:
+
+    1. trim `SPACES` from both ends;
+    2. make each run of spaces and no-break spaces (U+00A0) one space;
+    3. lower the case, and join accents to their letters (NFC);
+    4. write a whole number such as "3.0" as "3".
+    """
     key = text.strip(SPACES).lower()
+    if "  " in key or not key.isascii():
+        key = unicodedata.normalize("NFC", _INNER_SPACES.sub(" ", key))
     return key[:-2] if key.endswith(".0") and _WHOLE_WITH_POINT.fullmatch(key) else key
 
 

@@ -6,6 +6,7 @@ that wrong, which is rare, the survey is repeated with what it learnt.
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -19,8 +20,9 @@ from fitline.tables.cells import Cells, Evidence, Locate, check_finite
 from fitline.tables.dates import ORDERS
 from fitline.tables.levels import LevelTally
 from fitline.tables.numbers import MARKS
+from fitline.tables.pieces import Plain
 from fitline.tables.schema import MAX_ASKED_LEVELS, MAX_LEVELS, Field, Kind, Profile, ReadOptions
-from fitline.tables.spelling import MISSING_AS_TYPED, shown
+from fitline.tables.spelling import NEVER_LEVELS, level_key, shown
 from fitline.tables.spread import Spread, count_distinct
 from fitline.tables.verdict import PAIRS, agreed_style, choose_style, likely_kind, proven_style
 
@@ -60,8 +62,11 @@ def summarise(rows: Rows, locate: Locate, plan: Plan) -> Summary:
     evidence, styles, texts, codes = [], [], {}, {}
     for j, (name, position) in enumerate(zip(plan.names, plan.positions, strict=True)):
         cells = Cells(rows.column(position), locate, options.date_format)
-        hint = LEVELS if name in plan.categorical else plan.hints.get(name)
-        readings, seen = ({}, Evidence()) if name in plan.categorical else cells.read()
+        if name in plan.categorical or cells.is_categorical:
+            readings, seen = {}, Evidence(present=len(rows))
+        else:
+            readings, seen = cells.read()
+        hint = plan.hints.get(name)
         evidence.append(seen)
         if readings and hint != LEVELS:
             preferred = (hint, options.date_format, options.decimal, *readings)
@@ -74,7 +79,7 @@ def summarise(rows: Rows, locate: Locate, plan: Plan) -> Summary:
             texts[j], codes[j] = (distinct, np.bincount(places, minlength=len(distinct))), places
             styles.append({LEVELS})
         else:  # missing throughout, unless words such as "None" turn out to be levels
-            blank = set(distinct.to_pylist()) <= set(MISSING_AS_TYPED)
+            blank = NEVER_LEVELS.issuperset(map(level_key, distinct.to_pylist()))
             styles.append({*MARKS, *ORDERS, options.date_format or "", LEVELS if blank else ""})
     spread = Spread(values)
     check_finite(values, np.isinf(spread.minimum) | np.isinf(spread.maximum), plan.names, locate)
@@ -130,10 +135,7 @@ class Survey:
         return codes
 
     def _kinds(self) -> list[Kind]:
-        return [
-            "level" if name in self.plan.categorical else likely_kind(seen, self.plan.options)
-            for name, seen in zip(self.plan.names, self._evidence, strict=True)
-        ]
+        return [likely_kind(seen, self.plan.options) for seen in self._evidence]
 
     def _ties(self, kinds: list[Kind]) -> list[str]:
         """For each column, the style that the rest of the table suggests."""
@@ -160,6 +162,18 @@ class Survey:
                 asked = self.plan.options.style_of(kind)
                 hints[name] = asked or proven_style(seen, PAIRS[kind]) or tie
         return replace(self.plan, hints=hints | self.plan.hints)
+
+    def plain_columns(self, plan: Plan) -> Plain:
+        """Those that have held only numbers without units or thousands marks."""
+        hints = [plan.hints.get(name) for name in plan.names]
+        mark = max(MARKS, key=hints.count)
+        is_plain = re.compile(f"[-+0-9e{mark}]+").fullmatch
+        positions = frozenset(
+            position
+            for position, hint, seen in zip(plan.positions, hints, self._evidence, strict=True)
+            if hint == mark and not seen.units and all(map(is_plain, seen.figures))
+        )
+        return Plain(positions, mark)
 
     def fields(self) -> list[Field]:
         """The verdict on each column, as yet without its levels. It may be an `InputError`."""

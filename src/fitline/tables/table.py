@@ -12,7 +12,6 @@ from fitline.errors import InputError
 from fitline.tables.arrow import Rows
 from fitline.tables.cells import Locate
 from fitline.tables.inputs import Input
-from fitline.tables.numbers import MARKS
 from fitline.tables.pieces import Plain
 from fitline.tables.schema import Field, Profile, ReadOptions
 from fitline.tables.spelling import find_name
@@ -130,7 +129,7 @@ def _survey(source: Input, plan: Plan, store: Store) -> tuple[Survey, list[Field
         else:
             survey, is_repeat = Survey(plan, last), bool(plan.hints)
             plan = survey.with_guesses()
-            plain = plain if is_repeat else _plain_columns(plan)
+            plain = plain if is_repeat else survey.plain_columns(plan)
         store.append(last.values)
     if survey is None:
         raise InputError(f"{source.first.label} has a header but no rows. Add the rows below it.")
@@ -142,13 +141,6 @@ def _survey(source: Input, plan: Plan, store: Store) -> tuple[Survey, list[Field
     parsed_rightly = all(
         field.style == plain.mark
         for field, position in zip(fields, plan.positions, strict=True)
-        if position in plain.positions and store.n_rows > last.values.shape[1]
+        if position in plain.positions and len(store.rows) > 1
     )
     return survey, fields, parsed_rightly and survey.holds(fields)
-
-
-def _plain_columns(plan: Plan) -> Plain:
-    hints = [plan.hints.get(name) for name in plan.names]
-    mark = max(MARKS, key=hints.count)
-    columns = zip(plan.positions, hints, strict=True)
-    return Plain(frozenset(position for position, hint in columns if hint == mark), mark)

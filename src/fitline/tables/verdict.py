@@ -23,6 +23,8 @@ def likely_kind(evidence: Evidence, options: ReadOptions) -> Kind:
     style = max(evidence.fits, key=lambda s: (evidence.fits[s], s in MARKS), default=".")
     fits = evidence.fits[style]
     misfits = evidence.present - fits
+    if len(evidence.units) > 1 and len(evidence.figures) <= min(FEW_VALUES, fits / 2):
+        return "level"  # sizes, such as 500 g and 1 kg
     few_words = len(evidence.words) <= 5
     varied = len(evidence.figures) > (min(FEW_VALUES, fits / 2) if fits > misfits else FEW_VALUES)
     stray = misfits <= max(1, evidence.present / 50) and fits > misfits
@@ -55,8 +57,9 @@ def choose_style(name: str, kind: Kind, evidence: Evidence, options: ReadOptions
         raise _unreadable(name, kind, evidence, styles)
     if kind == "number" and len(evidence.units) > 1:
         raise InputError(
-            f"Column {shown(name)} mixes the units {listed(sorted(evidence.units), ' and ')}. "
-            f"Convert it to one of them, or leave it out with --drop."
+            f"Column {shown(name)} mixes the units "
+            f"{listed(sorted(unit or 'none' for unit in evidence.units), ' and ')}. "
+            "Convert it to one of them, or leave it out with --drop."
         )
     if len(reading) == 1 or reading[0] == tie:
         return reading[0]
