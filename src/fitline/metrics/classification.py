@@ -10,17 +10,11 @@ import numpy as np
 
 from fitline.design.arrays import Array
 from fitline.errors import InputError
-from fitline.metrics.counts import (
-    ClassCounts,
-    count_classes,
-    count_pairs,
-    f_scores,
-    indicator_outcomes,
-    mean_of_defined,
-    read_pair,
-)
+from fitline.metrics.counting import count_pairs, indicator_outcomes, read_pair
+from fitline.metrics.counts import ClassCounts, class_counts, f_scores, mean_of_defined
 from fitline.metrics.inputs import check_not_empty, check_option, check_vector
 from fitline.metrics.labels import Labels, positions
+from fitline.metrics.passes import total_weight
 from fitline.metrics.undefined import warn
 
 
@@ -45,7 +39,7 @@ def confusion_matrix(
     check_option("normalize", normalize, ("true", "pred", "all", None))
     true, predicted, weights = read_pair(y_true, y_pred, sample_weight)
     check_vector(true.codes, "y_true")
-    check_not_empty(true.n_rows if weights is None else weights.any())
+    check_not_empty(total_weight(weights, true.n_rows))
     if labels is None:
         matrix = count_pairs(true.codes, predicted.codes, weights, len(true.classes))
     else:
@@ -139,7 +133,7 @@ class Scorer:
         self._true, self._predicted, self._weights = read_pair(y_true, y_pred, sample_weight)
         self._pos_label = pos_label
         self.found = self._true.classes
-        self.counts = count_classes(self._true, self._predicted, self._weights)
+        self.counts = class_counts(self._true, self._predicted, self._weights)
         check_not_empty(self.counts.total)
         if labels is not None and average != "binary":
             self.counts = self.counts.select(labels)
@@ -155,8 +149,7 @@ class Scorer:
         return mean_of_defined(f_scores(tp, fp, fn, beta, zero_division), self._weights)
 
     def support(self) -> Array:
-        whole = self._weights is None or self._weights.dtype.kind != "f"
-        return self.counts.support.astype(np.int64) if whole else self.counts.support
+        return self.counts.support.astype(np.int64 if self._weights is None else np.float64)
 
 
 def _chosen_pairs(true: Labels, predicted: Labels, weights: Array | None, labels: Any) -> Array:

@@ -69,7 +69,7 @@ def read_labels(values: Any, name: str) -> Labels:
     if array.dtype.kind in "biuf":
         return _from_numbers(array, name)
     if array.dtype.kind in "US" and isinstance(values, np.ndarray):
-        return _by_search(array)
+        return _by_lookup(array)
     # NumPy would have turned the numbers of a mixed list into text.
     return _from_objects(np.asarray(values, object).ravel().tolist(), name)
 
@@ -95,7 +95,9 @@ def positions(wanted: Any, classes: Array) -> tuple[Array, Array]:
     wanted = as_array(list(wanted) if isinstance(wanted, set | range) else wanted, "labels")
     if not len(wanted):
         raise InputError("labels is empty. Name at least one label.")
-    check_comparable(wanted, classes, "labels (or pos_label) and y_true")
+    if len(set(wanted.tolist())) < len(wanted):
+        raise InputError("labels names a label more than once. List each just once.")
+    check_comparable(wanted, classes, "labels and y_true")
     place = {label: i for i, label in enumerate(classes.tolist())}
     return wanted, np.array([place.get(label, -1) for label in wanted.tolist()])
 
@@ -109,7 +111,10 @@ def check_comparable(ours: Array, theirs: Array, names: str) -> None:
 
 
 def positive_label(classes: Array, pos_label: Any) -> Any:
-    """The positive class: 1 among 0/1 or −1/1, otherwise the one that the caller names."""
+    """The positive class: 1 among 0/1 or −1/1, otherwise the one that the caller names.
+
+    It may be absent, as from a block of a longer table, unless there are exactly two classes.
+    """
     known = classes.tolist()
     if pos_label is None:
         if not (set(known) <= {0, 1} or set(known) <= {-1, 1}):
@@ -118,8 +123,9 @@ def positive_label(classes: Array, pos_label: Any) -> Any:
                 "label is positive with pos_label."
             )
         return 1
-    if len(known) > 1 and pos_label not in known:
-        raise InputError(f"pos_label={pos_label!r} is not a valid label. Use one of {known[:10]}.")
+    if len(known) == 2 and pos_label not in known:
+        raise InputError(f"pos_label={pos_label!r} is not a valid label. Use one of {known}.")
+    check_comparable(np.array([pos_label]), classes, "pos_label and y_true")
     return pos_label
 
 
@@ -147,7 +153,7 @@ def _from_numbers(values: Array, name: str) -> Labels:
     low, high = int(low), int(high)
     span = high - low + 1
     if span > max(len(values), _SAMPLE) or max(high, -low) > 2**53:
-        return _by_search(values)
+        return _by_lookup(values)
     if low == 0 and values.dtype.kind == "i":
         codes = values
     else:
@@ -160,18 +166,30 @@ def _from_numbers(values: Array, name: str) -> Labels:
     return Labels(classes[present], _recoded(codes, present.cumsum() - present))
 
 
-def _by_search(values: Array) -> Labels:
-    """Find the classes in a sample, so that only the rows of rare classes are ever sorted."""
+def _by_lookup(values: Array) -> Labels:
+    """Look rows up among the classes of a sample, and sort only those that are not found."""
     classes = np.unique(values[:: len(values) // _SAMPLE + 1])
-    codes = mapped(classes.searchsorted, np.intp, values)
     if len(values) < _SAMPLE:
-        return Labels(classes, codes)
-    missed = mapped(lambda v, c: classes.take(c, mode="clip") != v, bool, values, codes)
+        return Labels(classes, classes.searchsorted(values))
+    slots = np.zeros(1 << 16, np.intp)
+    slots[_hashed(classes)] = np.arange(len(classes))
+    codes = mapped(lambda piece: slots.take(_hashed(piece)), np.intp, values)
+    missed = mapped(lambda v, c: classes.take(c) != v, bool, values, codes)
     if not missed.any():
         return Labels(classes, codes)
     rare, rare_codes = np.unique(values[missed], return_inverse=True)
-    codes[missed] = len(classes) + rare_codes
-    return _sorted(np.concatenate([classes, rare]), codes)
+    everything = np.union1d(classes, rare)
+    codes = Labels(classes, codes).within(everything).astype(np.intp, copy=False)
+    codes[missed] = everything.searchsorted(rare)[rare_codes]
+    return Labels(everything, codes)
+
+
+def _hashed(values: Array) -> Array:
+    """Sixteen bits from each value's bytes."""
+    word = np.uint8 if values.itemsize % 4 else np.uint32
+    words = np.ascontiguousarray(values).view(word).reshape(len(values), -1)
+    factors = np.full(words.shape[1], 0x9E3779B1, np.uint32).cumprod(dtype=np.uint32)
+    return (words @ factors) >> 16
 
 
 def _from_objects(values: Any, name: str) -> Labels:

@@ -68,7 +68,9 @@ def extremes(values: Array) -> tuple[Any, Any]:
 def row_sum(values: Array, weights: Array | None) -> Array:
     """Σ weight · value down the rows, in float64. Unlike `@`, it wakes no BLAS threads."""
     if weights is None:
-        if values.ndim == 1 or values.shape[1] == 1:
-            return np.add.reduce(values, 0, np.float64)
-        return np.einsum("ij->j", values, dtype=np.float64)
+        return np.einsum("i...->...", values, dtype=np.float64)
     return np.einsum("i,i...->...", weights, values, dtype=np.float64)
+
+
+def total_weight(weights: Array | None, n_rows: int) -> float:
+    return float(n_rows if weights is None else weights.sum(dtype=np.float64))

@@ -18,8 +18,11 @@ from fitline.metrics.inputs import (
     check_vector,
 )
 from fitline.metrics.labels import Labels, positions, positive_label, read_labels
-from fitline.metrics.passes import over_pieces, row_sum, summed
+from fitline.metrics.passes import over_pieces, row_sum, summed, total_weight
 from fitline.metrics.undefined import warn
+
+# Up to here, comparing with every edge beats a search, and twice a bin number fits in a byte.
+_FEW_EDGES = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +59,7 @@ class LogLossSum:
             return row_sum(logs if codes.ndim == 1 else (logs * codes).sum(axis=1), weights)
 
         loss = -summed(losses, probabilities, _columns(true, probabilities, labels), weights)
-        return cls(_total(weights, true.n_rows), float(loss))
+        return cls(total_weight(weights, true.n_rows), float(loss))
 
     def __add__(self, other: LogLossSum) -> LogLossSum:
         return LogLossSum(self.weight + other.weight, self.loss + other.loss)
@@ -99,7 +102,7 @@ def brier_score_loss(
     true = read_labels(y_true, "y_true")
     probabilities = as_probabilities(y_proba, "y_proba", true.n_rows)
     weights = as_weights(sample_weight, true.n_rows)
-    total = _total(weights, true.n_rows)
+    total = total_weight(weights, true.n_rows)
     check_not_empty(total)
     if probabilities.ndim == 1:
         if pos_label is None and true.classes.dtype.kind in "iuf" and len(true.classes) == 2:
@@ -135,11 +138,11 @@ def calibration_curve(
     probabilities = as_probabilities(y_prob, "y_prob", true.n_rows)
     check_vector(probabilities, "y_prob")
     weights = as_weights(sample_weight, true.n_rows)
-    check_not_empty(_total(weights, true.n_rows))
+    check_not_empty(total_weight(weights, true.n_rows))
     edges = _inner_edges(probabilities, weights, n_bins, strategy)
 
     def bin_sums(probabilities: Array, positive: Array, weights: Array | None) -> Array:
-        bins = edges.searchsorted(probabilities)
+        bins = _bin_numbers(probabilities, edges)
         mass = (
             probabilities if weights is None else np.multiply(probabilities, weights, dtype=float)
         )
@@ -158,9 +161,19 @@ def _inner_edges(probabilities: Array, weights: Array | None, n_bins: int, strat
     shares = np.arange(1, n_bins) * (1 / n_bins)
     if strategy == "uniform":
         return shares
-    if weights is None:
-        return np.percentile(np.sort(probabilities), shares * 100, overwrite_input=True)
-    return np.quantile(probabilities, shares, weights=weights, method="inverted_cdf")
+    if weights is not None:
+        return np.quantile(probabilities, shares, weights=weights, method="inverted_cdf")
+    # np.percentile's edges, to the last bit, in a fraction of its time.
+    ordered = np.sort(probabilities)
+    beyond, rows = np.modf((len(ordered) - 1) * (shares * 100 / 100))
+    low, high = (ordered.take(rows.astype(int) + i, mode="clip").astype(float) for i in (0, 1))
+    return np.where(beyond < 0.5, low + (high - low) * beyond, high - (high - low) * (1 - beyond))
+
+
+def _bin_numbers(probabilities: Array, edges: Floats) -> Array:
+    if len(edges) > _FEW_EDGES:
+        return edges.searchsorted(probabilities)
+    return (probabilities > edges[:, None]).view(np.int8).sum(axis=0, dtype=np.int8)
 
 
 def _positives(true: Labels, pos_label: Any) -> Array:
@@ -209,7 +222,3 @@ def rows_sum_to_one(probabilities: Array, tolerance: float) -> bool:
 
 def _precision(probabilities: Array) -> float:
     return float(np.finfo(probabilities.dtype if probabilities.dtype.kind == "f" else float).eps)
-
-
-def _total(weights: Array | None, n_rows: int) -> float:
-    return float(n_rows if weights is None else row_sum(weights, None))

@@ -21,7 +21,7 @@ from fitline.metrics.inputs import (
     check_vector,
 )
 from fitline.metrics.labels import Labels, positive_label, read_labels
-from fitline.metrics.passes import row_sum
+from fitline.metrics.passes import row_sum, total_weight
 from fitline.metrics.probability import class_columns, rows_sum_to_one
 from fitline.metrics.tally import over_tallies
 from fitline.metrics.thresholds import ThresholdTable, tabulate
@@ -128,7 +128,7 @@ def _read(
     true = read_labels(y_true, "y_true")
     scores = as_scores(y_score, "y_score", true.n_rows)
     weights = as_weights(sample_weight, true.n_rows)
-    check_not_empty(true.n_rows if weights is None else weights.any())
+    check_not_empty(total_weight(weights, true.n_rows))
     return true, scores, weights
 
 

@@ -18,7 +18,7 @@ from fitline.metrics.inputs import (
     check_same_shape,
     finite_range,
 )
-from fitline.metrics.passes import row_sum, summed
+from fitline.metrics.passes import row_sum, summed, total_weight
 from fitline.metrics.undefined import warn_undefined
 
 
@@ -41,7 +41,7 @@ class ErrorSums:
 
     @classmethod
     def from_predictions(cls, y_true: Any, y_pred: Any, *, sample_weight: Any = None) -> ErrorSums:
-        return _error_sums(y_true, y_pred, sample_weight, with_scatter=True)
+        return _error_sums(y_true, y_pred, sample_weight, "squared", "absolute", "scatter")
 
     def __add__(self, other: ErrorSums) -> ErrorSums:
         heavy, light = (self, other) if self.weight >= other.weight else (other, self)
@@ -91,21 +91,21 @@ def mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
     """The mean of (y − prediction)²."""
-    return _combined(_error_sums(y_true, y_pred, sample_weight).mse(), multioutput)
+    return _combined(_error_sums(y_true, y_pred, sample_weight, "squared").mse(), multioutput)
 
 
 def root_mean_squared_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
     """The square root of the mean squared error, in the target's units."""
-    return _combined(_error_sums(y_true, y_pred, sample_weight).rmse(), multioutput)
+    return _combined(_error_sums(y_true, y_pred, sample_weight, "squared").rmse(), multioutput)
 
 
 def mean_absolute_error(
     y_true: Any, y_pred: Any, *, sample_weight: Any = None, multioutput: Any = "uniform_average"
 ) -> Any:
     """The mean of |y − prediction|."""
-    return _combined(_error_sums(y_true, y_pred, sample_weight).mae(), multioutput)
+    return _combined(_error_sums(y_true, y_pred, sample_weight, "absolute").mae(), multioutput)
 
 
 def r2_score(
@@ -117,40 +117,51 @@ def r2_score(
     force_finite: bool = True,
 ) -> Any:
     """The share of the target's variance that the predictions explain."""
-    sums = ErrorSums.from_predictions(y_true, y_pred, sample_weight=sample_weight)
+    sums = _error_sums(y_true, y_pred, sample_weight, "squared", "scatter")
     scores = sums.r2(force_finite)
     if isinstance(multioutput, str) and multioutput == "variance_weighted":
         multioutput = sums.scatter if np.ndim(scores) and sums.scatter.any() else None
     return _combined(scores, multioutput)
 
 
-def _error_sums(
-    y_true: Any, y_pred: Any, sample_weight: Any, with_scatter: bool = False
-) -> ErrorSums:
+def _error_sums(y_true: Any, y_pred: Any, sample_weight: Any, *wanted: str) -> ErrorSums:
+    """The sums, with only the `wanted` fields filled in."""
     true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
     check_same_shape(true, predicted, "y_pred")
     weights = as_weights(sample_weight, len(true))
     if not len(true):
         return ErrorSums()
-    sums = summed(partial(_sum_piece, with_scatter), true, predicted, weights)
-    if not np.isfinite(sums.absolute).all():
+    sums = summed(partial(_sum_piece, wanted), true, predicted, weights)
+    if not np.isfinite(sums.absolute + sums.squared).all():
         finite_range(true, "y_true")
         finite_range(predicted, "y_pred")
     return sums
 
 
 @np.errstate(invalid="ignore")  # infinities are refused once the sums show them
-def _sum_piece(with_scatter: bool, true: Array, predicted: Array, weights: Array) -> ErrorSums:
-    weight = float(len(true) if weights is None else row_sum(weights, None))
-    work = np.subtract(true, predicted, dtype=np.float64)
-    absolute = row_sum(np.abs(work, out=work), weights)
-    sums = ErrorSums(len(true), weight, row_sum(np.square(work, out=work), weights), absolute)
-    if with_scatter and weight:
-        sums.origin = true[0 if weights is None else weights.argmax()].astype(np.float64)
-        sums.offset = row_sum(np.subtract(true, sums.origin, out=work), weights) / weight
+def _sum_piece(wanted: tuple[str, ...], true: Array, predicted: Array, weights: Array) -> ErrorSums:
+    weights = None if weights is None else weights.astype(np.float64, copy=False)
+    sums = ErrorSums(len(true), total_weight(weights, len(true)))
+    work = true.astype(np.float64, order="F")  # NumPy is slow along short rows
+    work -= predicted
+    if "squared" in wanted:
+        sums.squared = _sum_of_squares(work, weights)
+    if "absolute" in wanted:
+        sums.absolute = row_sum(np.abs(work, out=work), weights)
+    if "scatter" in wanted and sums.weight:
+        work[:] = true
+        sums.origin = work[0 if weights is None else weights.argmax()].copy()
+        work -= sums.origin
+        sums.offset = row_sum(work, weights) / sums.weight
         work -= sums.offset
-        sums.scatter = row_sum(np.square(work, out=work), weights)
+        sums.scatter = _sum_of_squares(work, weights)
     return sums
+
+
+def _sum_of_squares(values: Array, weights: Array | None) -> Array:
+    if weights is None:
+        return np.einsum("i...,i...->...", values, values)
+    return row_sum(np.square(values), weights)
 
 
 def _plain(scores: Array) -> Any:

@@ -58,12 +58,7 @@ class ThresholdTable:
         true = read_single_labels(y_true, "y_true")
         scores = as_scores(y_score, "y_score", true.n_rows)
         check_vector(scores, "y_score")
-        # Among many classes, or in a block of a longer table, the positive one may be absent.
-        label = (
-            positive_label(true.classes, pos_label)
-            if pos_label is None or len(true.classes) == 2
-            else pos_label
-        )
+        label = positive_label(true.classes, pos_label)
         return tabulate(true.equal_to(label), scores, as_weights(sample_weight, true.n_rows))
 
     @property
@@ -130,7 +125,7 @@ class ThresholdTable:
         allowed = (precision >= at_least * (1 - 4 * EPS)) & (self.tp > 0)
         if not allowed.any():
             raise InputError(
-                f"No threshold reaches a precision of {at_least}. Ask for {precision.max()} or less."
+                f"No threshold reaches precision {at_least}. Ask for {precision.max()} or less."
             )
         return self._best(np.where(allowed, self.tp, -1))
 
