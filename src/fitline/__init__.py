@@ -6,6 +6,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from fitline import metrics as metrics
     from fitline.errors import InputError as InputError
+    from fitline.estimators.cross_validated import ElasticNetCV as ElasticNetCV
+    from fitline.estimators.cross_validated import LassoCV as LassoCV
+    from fitline.estimators.cross_validated import LogisticRegressionCV as LogisticRegressionCV
+    from fitline.estimators.cross_validated import RidgeCV as RidgeCV
+    from fitline.estimators.linear import ElasticNet as ElasticNet
+    from fitline.estimators.linear import Lasso as Lasso
+    from fitline.estimators.linear import LinearRegression as LinearRegression
+    from fitline.estimators.linear import Ridge as Ridge
+    from fitline.estimators.logistic import LogisticRegression as LogisticRegression
+    from fitline.estimators.path import regularization_path as regularization_path
+    from fitline.estimators.polynomial import PolynomialRegression as PolynomialRegression
 
 _SUBMODULES = ("metrics", "plot")
 _HOMES = {

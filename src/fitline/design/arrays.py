@@ -64,12 +64,40 @@ def shifted(X: Array, origin: Floats) -> Array:
     return X - beside(origin, X)
 
 
-def scale_rows(X: Array, factors: Array) -> Array:
-    """Multiply each row of `X` by its factor, in place."""
+def with_ones(X: Array, origin: Floats) -> Array:
+    """A new [X − origin, 1]."""
     if is_sparse(X):
+        from scipy import sparse
+
+        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
+        return sparse.hstack([shifted(X, origin), ones], format="csr")
+    xp, (n, p) = namespace(X), X.shape
+    by_column = xp is np and (p < 16 or X.strides[0] < X.strides[1])
+    result = xp.empty((p + 1, n) if by_column else (n, p + 1), dtype=xp.float64, device=X.device)
+    result = result.T if by_column else result
+    xp.subtract(X, beside(origin, X), out=result[:, :p])
+    result[:, p] = 1.0
+    return result
+
+
+def rough_median(X: Array) -> Floats:
+    """Of a few rows. A value from the data shifts a constant to exact zeros and keeps zeros zero."""
+    if not X.shape[0]:
+        return np.zeros(X.shape[1])
+    few = np.sort(to_numpy(X[:: -(-X.shape[0] // 15)]), axis=0)
+    median: Floats = few[len(few) // 2]
+    return median
+
+
+def scale_rows(X: Array, factors: Array, in_place: bool = True) -> Array:
+    """Each row of `X` times its factor."""
+    if is_sparse(X):
+        X = X if in_place else X.copy()
         X.data *= np.repeat(factors, np.diff(X.indptr))
-    else:
+    elif in_place:
         X *= factors[:, None]
+    else:
+        X = X * factors[:, None]
     return X
 
 

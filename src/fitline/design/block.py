@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, to_numpy
+from fitline.design.arrays import Array, to_numpy
 
 T = TypeVar("T")
 
@@ -86,6 +86,6 @@ class Transform(Protocol):
 
     def __call__(self, X: Array) -> Array: ...
 
-    def rounding_error(self, X: Array) -> Floats | None:
-        """What `__call__` loses to rounding, for refinement; None if its result defines the data."""
+    def rounding_error(self, X: Array) -> Array:
+        """What `__call__` loses to rounding, or None if its result defines the data."""
         return None

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
+from itertools import starmap
 from operator import add
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from fitline.design.faults import first_fault, refuse_extreme_sizes
 from fitline.design.memory import MemorySource
 from fitline.design.moments import Moments, tile_moments
 from fitline.design.random import uniform
+from fitline.design.relabelled import mapped, relabel
 from fitline.design.tiles import Selection, Tiling, join
 from fitline.errors import InputError
 
@@ -46,11 +48,20 @@ class Design:
         width = max(source.n_columns, self.n_columns, 4)
         chosen = None if folds is None else tuple(sorted(folds))
         self.tiling = Tiling(tuple(transforms), chosen, max(source.tile_values // width, 512))
+        self._class_weights: Floats | None = None
+        self._parent: Design | None = None
         self._inherit_moments: Callable[[], dict[int, Moments]] | None = None
 
     @classmethod
     def of(cls, X: Array, y: Array = None, weight: Array = None) -> Design:
         return cls(MemorySource(Block(X, y, weight)))
+
+    @classmethod
+    def of_moments(cls, moments: Moments) -> Design:
+        """A design whose rows are gone, so that only methods that work on moments apply."""
+        design = cls.of(np.empty((0, moments.n_columns)))
+        design.fold_moments = {0: moments}
+        return design
 
     def transformed(self, transform: Transform, names: Sequence[str] | None = None) -> Design:
         return Design(self.source, (*self.tiling.transforms, transform), names, self.tiling.folds)
@@ -58,7 +69,8 @@ class Design:
     def select(self, columns: Indices) -> Design:
         names = None if self.names is None else [self.names[j] for j in columns]
         derived = self.transformed(Selection(columns), names)
-        if self._inherit_moments or "fold_moments" in vars(self):
+        if self._knows_moments():
+            derived._parent = self
             derived._inherit_moments = lambda: {
                 fold: moments.select(columns) for fold, moments in self.fold_moments.items()
             }
@@ -68,12 +80,22 @@ class Design:
         kept = set(folds).intersection(self.fold_sizes)
         derived = Design(self.source, self.tiling.transforms, self.names, kept)
         derived.fold_sizes = {fold: self.fold_sizes[fold] for fold in sorted(kept)}
+        derived._parent = self
         derived._inherit_moments = lambda: {fold: self.fold_moments[fold] for fold in sorted(kept)}
         return derived
+
+    def relabelled(self, fold: Array, repeats: Floats | None = None) -> Design:
+        """The same rows with a fold for each, and their weights multiplied by `repeats`."""
+        source = mapped(self.source, partial(relabel, fold, repeats))
+        return Design(source, self.tiling.transforms, self.names)
 
     @property
     def n_rows(self) -> int:
         return self.source.n_rows if self.tiling.folds is None else sum(self.fold_sizes.values())
+
+    @property
+    def n_jobs(self) -> int | None:
+        return getattr(self.source, "n_jobs", None)
 
     @cached_property
     def in_memory(self) -> bool:
@@ -84,15 +106,32 @@ class Design:
         whole = self.source.whole()
         return whole is not None and is_sparse(whole.X)
 
-    def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T] = add_parts) -> T:
-        """One pass: `function` of every float64 tile (perhaps an empty one), merged in order."""
-        tiling = self.tiling
+    def reduce(
+        self,
+        function: Callable[[Block], T],
+        merge: Callable[[T, T], T] = add_parts,
+        tile_scale: float = 1.0,
+    ) -> T:
+        """One pass: `function` of every float64 tile (perhaps an empty one), merged in order.
+
+        A function that makes no copy of its tile runs faster on larger ones: raise `tile_scale`.
+        """
+        tiling = self.tiling.scaled(tile_scale)
 
         def summarise(block: Block) -> T:
             with np.errstate(all="ignore"):
                 return reduce(merge, map(function, tiling.tiles(block)))
 
         return self.source.reduce(summarise, merge)
+
+    def reduce_exactly(
+        self, function: Callable[[Block, Array], T], merge: Callable[[T, T], T]
+    ) -> T:
+        """As `reduce`, on dense tiles, each with what its transform lost to rounding (or None)."""
+        tiling = self.tiling
+        return self.source.reduce(
+            lambda block: reduce(merge, starmap(function, tiling.exact_tiles(block))), merge
+        )
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
         """One pass: `function` of every float64 tile, in row order."""
@@ -104,6 +143,17 @@ class Design:
         """Every row as one float64 block in this process: for small, wide or sparse data."""
         whole = self.source.whole()
         return join(self.map(lambda tile: tile)) if whole is None else self.tiling.apply(whole)
+
+    def targets(self) -> Array:
+        """Every row's y, in host memory."""
+        return self._without_columns().y
+
+    def weights(self) -> Array:
+        return self._without_columns().weight
+
+    def _without_columns(self) -> Block:
+        tiling = self.tiling
+        return join(self.source.map(lambda block: tiling.keep_folds(block.with_columns(block.y))))
 
     def sample(self, rate: float | Floats, seed: int = 0) -> Block:
         """Keep each row with chance weight × `rate` (one, or one a class), reweighted to match."""
@@ -123,13 +173,31 @@ class Design:
 
     def class_weights(self, n_classes: int) -> Floats:
         """The total weight of each class. Reads no columns."""
+        if self._class_weights is None:
+            self._class_weights = self._weigh_classes(n_classes)
+        return self._class_weights
+
+    def _weigh_classes(self, n_classes: int) -> Floats:
         tiling = self.tiling
 
         def count(block: Block) -> Floats:
             block = tiling.keep_folds(block.with_columns(block.y))
-            return to_numpy(namespace(block.y).bincount(block.y, block.weight, minlength=n_classes))  # type: ignore[no-any-return]
+            totals = namespace(block.y).bincount(block.y, block.weight, minlength=n_classes)
+            return np.asarray(to_numpy(totals), dtype=np.float64)
 
-        return self.source.reduce(count, add).astype(np.float64)
+        return self.source.reduce(count, add)
+
+    @cached_property
+    def total_weight(self) -> float:
+        if self._knows_moments():
+            return self.moments.weight
+        tiling = self.tiling
+
+        def total(block: Block) -> float:
+            block = tiling.keep_folds(block.with_columns(block.y))
+            return float(len(block) if block.weight is None else block.weight.sum())
+
+        return self.source.reduce(total, add)
 
     @cached_property
     def fold_sizes(self) -> dict[int, int]:
@@ -150,16 +218,19 @@ class Design:
     @cached_property
     def column_moments(self) -> Moments:
         """Means and variances, without the cost of the products unless they are known already."""
-        if "fold_moments" in vars(self):
+        if self._knows_moments():
             return self.moments
         return reduce(add, self._measure(diagonal=True).values())
+
+    def _knows_moments(self) -> bool:
+        return "fold_moments" in vars(self) or bool(self._parent and self._parent._knows_moments())
 
     def _measure(self, diagonal: bool) -> dict[int, Moments]:
         tiling = self.tiling
 
         def measure(block: Block) -> dict[int, Moments]:
             return {
-                fold: tile_moments(lambda rows=rows: tiling.tiles_at(block, rows), diagonal)  # type: ignore[misc]
+                fold: tile_moments(partial(tiling.tiles_at, block, rows), diagonal)
                 for fold, rows in tiling.fold_rows(block)
             }
 

@@ -18,6 +18,7 @@ from fitline.design.arrays import (
     column_squares,
     gram,
     namespace,
+    rough_median,
     scale_rows,
     shifted,
     to_numpy,
@@ -27,7 +28,6 @@ from fitline.design.block import Block
 # Variation below this share of a column's size is rounding, as between 0.3 and 0.1 + 0.2.
 ROUNDING = 1e-15
 _WORST_CANCELLATION = 64.0
-_ROWS_FOR_ORIGIN = 15
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ def _sum_about(origin: Floats | None, tiles: Iterable[Block], diagonal: bool) ->
         if tile.y is not None:
             extra = xp.concat([extra, as_float64(tile.y[None] if tile.y.ndim == 1 else tile.y.T)])
         if origin is None:
-            origin = _rough_median(tile, extra[1:].T)
+            origin = np.concatenate([rough_median(X), rough_median(extra[1:].T)])
         X = shifted(X, origin[:p])
         extra[1:] -= beside(origin[p:, None], X)
         if tile.weight is not None:
@@ -141,17 +141,6 @@ def _sum_about(origin: Floats | None, tiles: Iterable[Block], diagonal: bool) ->
     offset = np.concatenate([cross[0], corner[0, 1:]]) / (weight or 1.0)
     scatter -= _products(offset * np.sqrt(weight), scatter.ndim)
     return Moments(p, n_rows, weight, origin, offset, scatter)
-
-
-def _rough_median(tile: Block, targets: Array) -> Floats:
-    """Values from the data, so a constant column shifts to exact zeros and a sparse one stays so."""
-    if not len(tile):
-        return np.zeros(tile.X.shape[1] + targets.shape[1])
-    rows = slice(None, None, -(-len(tile) // _ROWS_FOR_ORIGIN))
-    few = np.concatenate([to_numpy(tile.X[rows]), to_numpy(targets[rows])], axis=1)
-    few.sort(axis=0)
-    median: Floats = few[len(few) // 2].copy()
-    return median
 
 
 def _products(values: Floats, ndim: int) -> Floats:

@@ -10,7 +10,6 @@ import numpy as np
 
 from fitline.design.arrays import (
     Array,
-    Floats,
     Indices,
     as_float64,
     beside,
@@ -29,6 +28,9 @@ class Tiling:
     folds: tuple[int, ...] | None
     rows: int
 
+    def scaled(self, factor: float) -> Tiling:
+        return Tiling(self.transforms, self.folds, max(int(self.rows * factor), 256))
+
     def apply(self, block: Block) -> Block:
         """The block's rows in the chosen folds, as float64 model columns."""
         return self._transform(self.keep_folds(block))
@@ -42,8 +44,7 @@ class Tiling:
     def tiles_at(self, block: Block, rows: Any) -> Iterator[Block]:
         """Tiles of a range or an array of positions; one empty tile where there are none."""
         size = max(len(rows), 1) if is_sparse(block.X) else self.rows
-        for start in range(0, max(len(rows), 1), size):
-            yield self._transform(self._take(block, rows[start : start + size]))
+        return map(self._transform, self._cut(block, rows, size))
 
     def fold_rows(self, block: Block) -> Iterator[tuple[int, Any]]:
         """Each chosen fold that the block has rows of, with their positions."""
@@ -57,11 +58,16 @@ class Tiling:
             if self.folds is None or fold in self.folds:
                 yield fold, xp.nonzero(block.fold == fold)[0]
 
-    def rounding_error(self, block: Block) -> Floats | None:
-        """What the transforms lose to rounding on rows of the source."""
-        if len(self.transforms) != 1:
-            return None
-        return self.transforms[0].rounding_error(as_float64(block.X))
+    def exact_tiles(self, block: Block) -> Iterator[tuple[Block, Array]]:
+        for tile in self._cut(block, self._chosen_rows(block), self.rows):
+            X = as_float64(tile.X)
+            lost = self.transforms[0].rounding_error(X) if len(self.transforms) == 1 else None
+            X = self._transform(tile.with_columns(X)).X
+            yield tile.with_columns(X.toarray() if is_sparse(X) else X), lost
+
+    def _cut(self, block: Block, rows: Any, size: int) -> Iterator[Block]:
+        for start in range(0, max(len(rows), 1), size):
+            yield self._take(block, rows[start : start + size])
 
     def _chosen_rows(self, block: Block) -> Any:
         if self.folds is None or block.fold is None:

@@ -55,6 +55,10 @@ class Logistic:
     def mean(self, z: Array) -> Array:
         return sigmoid(z)
 
+    def margins(self, z: Array, y: Array) -> Array:
+        """By how much each row's own class leads the other."""
+        return z * (2.0 * as_float64(y) - 1.0)
+
 
 @dataclass(frozen=True)
 class Multinomial:
@@ -85,8 +89,15 @@ class Multinomial:
         odds /= odds.sum(0)
         return odds
 
+    def margins(self, z: Array, y: Array) -> Array:
+        """By how much each row's own class leads each class."""
+        return z[y, beside(np.arange(z.shape[1]), z)] - z
 
-def class_loss(n_classes: int) -> Logistic | Multinomial:
+
+ClassLoss = Logistic | Multinomial
+
+
+def class_loss(n_classes: int) -> ClassLoss:
     return Logistic() if n_classes == 2 else Multinomial(n_classes)
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, beside, namespace
+from fitline.design.arrays import Array, Floats, beside
 from fitline.design.matrix import Design
 from fitline.objective.losses import Loss, Squared
 from fitline.objective.penalty import ElasticNetShape, Penalty
@@ -68,11 +68,20 @@ class Solution:
     dependent: tuple[tuple[int, ...], ...] = ()  # sets of columns that a linear relation ties
 
 
-def linear_scores(X: Array, coef: Floats, intercept: Floats) -> Array:
+def linear_scores(X: Array, coef: Floats, intercept: Floats | None = None) -> Array:
     """Scores, outputs × rows, on the device that holds X."""
     weights = beside(coef, X)
     scores = (X @ weights[0])[None] if len(coef) == 1 else weights @ X.T
-    if not isinstance(scores, np.ndarray) or scores.flags.c_contiguous:
+    if isinstance(scores, np.ndarray):
+        scores = np.ascontiguousarray(scores)
+    if intercept is not None:
         scores += beside(intercept, X)[:, None]
-        return scores
-    return namespace(X).add(scores, intercept[:, None], order="C")
+    return scores
+
+
+def out_of_iterations(solution: Solution, problem: Problem) -> Solution:
+    warning = (
+        f"The fit did not converge within max_iter={problem.max_iter}. "
+        "Raise max_iter, or strengthen the penalty."
+    )
+    return replace(solution, converged=False, n_iter=problem.max_iter, warning=warning)

@@ -1,0 +1,1 @@
+"""Thin adapters that give the engine scikit-learn's protocol."""

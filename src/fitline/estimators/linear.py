@@ -1,0 +1,101 @@
+"""Least squares, ridge, lasso and elastic net. Below, s are the sample weights and r the residuals."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import MultiOutputMixin
+
+from fitline.errors import InputError
+from fitline.estimators.base import estimator, positional
+from fitline.estimators.kinds import Regressor
+from fitline.estimators.parameters import RULES, STRENGTHS, Rule, number
+from fitline.estimators.single import SingleFit
+from fitline.inference.summary import PENALISED
+from fitline.solvers.choose import solve
+from fitline.solvers.problem import Problem, Solution
+
+
+@estimator
+class SingleRegressor(MultiOutputMixin, SingleFit, Regressor):
+    pass
+
+
+@estimator
+class LinearRegression(SingleRegressor):
+    """Minimises Σs·r². Where that has many solutions, `coef_` is the shortest."""
+
+    def _publish(self, solution: Solution) -> None:
+        super()._publish(solution)
+        if not isinstance(self._inference, str):
+            self.rank_ = self._inference.rank - self.fit_intercept
+
+
+@estimator
+class Penalised(SingleRegressor):
+    alpha: Any = positional(1.0)
+
+    def _publish(self, solution: Solution) -> None:
+        self._flat_target = len(solution.coef) == 1
+        super()._publish(solution)
+
+
+@estimator
+class Ridge(Penalised):
+    """Minimises Σs·r² + α‖w‖². `alpha` may be one for each target."""
+
+    _rules: ClassVar[dict[str, Rule]] = RULES | {"alpha": STRENGTHS}
+
+    def _alpha(self, total_weight: float) -> float:
+        return float(np.ravel(self.alpha)[0]) / total_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if np.size(self.alpha) == 1:
+            return super().fit(X, y, sample_weight)
+        problem = self._problem(X, y, sample_weight, 0.0)
+        self._adopt(solve_each_target(problem, np.asarray(self.alpha, np.float64)), PENALISED)
+        return self
+
+
+def solve_each_target(problem: Problem, alphas: np.ndarray) -> Solution:
+    """Ridge with each target's own α, which weighs the penalty against the summed loss."""
+    if len(alphas) != problem.loss.n_outputs:
+        raise InputError(
+            f"alpha has {len(alphas)} values but y has {problem.loss.n_outputs} targets. "
+            "Pass one alpha, or one for each target."
+        )
+    found = {alpha: solve(problem, alpha / problem.design.total_weight) for alpha in set(alphas)}
+    return replace(
+        min(found.values(), key=lambda solution: solution.converged),
+        coef=np.array([found[alpha].coef[k] for k, alpha in enumerate(alphas)]),
+        intercept=np.array([found[alpha].intercept[k] for k, alpha in enumerate(alphas)]),
+    )
+
+
+@estimator
+class Lasso(Penalised):
+    """Minimises Σs·r²/2Σs + α‖w‖₁. Its zeros are exact."""
+
+    # Taken so that scikit-learn scripts run; the answer does not depend on them.
+    precompute: Any = False
+    selection: str = "cyclic"
+
+    def _l1_ratio(self) -> float:
+        return 1.0
+
+    def _alpha(self, total_weight: float) -> float:
+        return float(self.alpha)
+
+
+@estimator
+class ElasticNet(Lasso):
+    """Minimises Σs·r²/2Σs + α·(ρ‖w‖₁ + (1 − ρ)‖w‖²/2), where ρ is `l1_ratio`."""
+
+    l1_ratio: float = 0.5
+
+    _rules: ClassVar[dict[str, Rule]] = RULES | {"l1_ratio": (number(0, 1), "a number from 0 to 1")}
+
+    def _l1_ratio(self) -> float:
+        return self.l1_ratio

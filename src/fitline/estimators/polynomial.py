@@ -1,0 +1,117 @@
+"""Regression on powers and products, exact however far from zero the columns lie."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from fitline.design.arrays import Floats
+from fitline.design.block import Block
+from fitline.design.matrix import Design
+from fitline.design.threads import serial_blas
+from fitline.errors import InputError
+from fitline.estimators.base import estimator, positional
+from fitline.estimators.linear import SingleRegressor
+from fitline.estimators.parameters import DESCENT_SOLVERS
+from fitline.features.polynomial import Polynomial, all_terms, count_terms, term_name
+from fitline.inference.covariance import Fitted
+from fitline.inference.evidence import of_least_squares
+from fitline.inference.summary import PENALISED
+from fitline.solvers.choose import uses_moments
+from fitline.solvers.least_squares import least_squares
+from fitline.solvers.problem import Problem, Solution
+
+MOST_TERMS = 20_000
+
+
+@estimator
+class PolynomialRegression(SingleRegressor):
+    """Minimises Σs·r² + α‖w‖² on the powers and products of the columns, up to `degree`.
+
+    `coef_` is for the raw powers, in the order of `get_feature_names_out()`. Those cancel badly far
+    from zero, so predictions use the same polynomial in powers of the centred columns.
+    """
+
+    degree: int = positional(2)
+    alpha: float = positional(0.0)
+    interaction_only: bool = False
+
+    def _alpha(self, total_weight: float) -> float:
+        return self.alpha / total_weight
+
+    def _problem(
+        self, X: Any, y: Any, sample_weight: Any, l1_ratio: float, reset: bool = True
+    ) -> Problem:
+        if reset:
+            self._basis: Polynomial | None = None
+            self._centred: Solution | None = None
+        return super()._problem(X, y, sample_weight, l1_ratio, reset)
+
+    def _design(self, rows: Block) -> Design:
+        if self._basis is None:
+            self._basis = Polynomial(self._terms(), np.zeros(self.n_features_in_))
+        return super()._design(rows).transformed(self._basis)
+
+    def _terms(self) -> list[tuple[int, ...]]:
+        count = count_terms(self.n_features_in_, self.degree, self.interaction_only)
+        if count > MOST_TERMS:
+            raise InputError(
+                f"Degree {self.degree} on {self.n_features_in_} columns makes {count:,} terms, past "
+                f"the limit of {MOST_TERMS:,}. Lower the degree, or use fewer columns."
+            )
+        return all_terms(self.n_features_in_, self.degree, self.interaction_only)
+
+    def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
+        columns = Design(problem.design.source, names=vars(self).get("feature_names_in_"))
+        mean = columns.column_moments.mean[: columns.n_columns]
+        descends = not isinstance(self.solver, str) or self.solver in DESCENT_SOLVERS
+        if self.positive or descends or not uses_moments(problem):
+            return super()._fit(problem, alpha, start)
+        raw, centred = (
+            Polynomial(self._terms(), np.zeros_like(mean)),
+            Polynomial(self._terms(), mean),
+        )
+        # A penalty on the raw powers, or the lack of an intercept, ties the fit to their basis.
+        basis = centred if self.fit_intercept and not alpha else raw
+        design = columns.transformed(basis)
+        with serial_blas:
+            l2 = alpha * problem.penalty.l2 if alpha else np.zeros(basis.n_columns)
+            fit = least_squares(design, l2, self.fit_intercept, exact=True)
+            self._basis = basis
+            found = fit.solution(self._reported_units() if fit.relations else None)
+            inference = PENALISED if alpha else Fitted(problem.loss, found, of_least_squares(fit))
+        kept = [*range(basis.n_columns), -1]
+        low = fit.regression.form[1][kept].T * (fit.relations is None)
+        exact = [
+            [Fraction(a) + Fraction(b) for a, b in zip(*pair, strict=True)]
+            for pair in zip(np.column_stack([found.coef, found.intercept]), low, strict=True)
+        ]
+
+        def about(centre: Floats) -> Solution:
+            rows = np.array([basis.recentred(row, centre) for row in exact], dtype=np.float64)
+            return replace(found, coef=rows[:, :-1], intercept=rows[:, -1])
+
+        self._basis = centred if alpha else basis
+        self._centred = about(self._basis.centre)
+        return self._adopt(about(raw.centre), inference)
+
+    def _parameters(self) -> tuple[Floats, Floats]:
+        if self._centred is None:
+            return super()._parameters()
+        return self._centred.coef, self._centred.intercept
+
+    def _reported_units(self) -> Floats:
+        assert self._basis is not None
+        return self._basis.to_raw(np.eye(self._basis.n_columns + 1)).T
+
+    def _term_names(self) -> list[str]:
+        names = super()._term_names()
+        return [term_name(term, names) for term in self._terms()]
+
+    def get_feature_names_out(self) -> np.ndarray:
+        """The term that each of `coef_` multiplies."""
+        self._require_fitted()
+        return np.array(self._term_names(), dtype=object)

@@ -1,0 +1,1 @@
+"""Choosing the penalty's strength: grids, folds and cross-validation."""

@@ -1,0 +1,216 @@
+"""Tall logistic and multinomial regression: where to start, and which curvature to start from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import cast
+
+import numpy as np
+
+from fitline.design.arrays import Floats, shifted, to_numpy
+from fitline.design.block import Block
+from fitline.design.matrix import Design
+from fitline.design.memory import MemorySource
+from fitline.objective.losses import ClassLoss
+from fitline.objective.penalty import ElasticNetShape, Penalty
+from fitline.solvers.dependence import may_hide_dependence
+from fitline.solvers.factor import Factor
+from fitline.solvers.lbfgs import LimitedMemory
+from fitline.solvers.line_search import Method, Outcome, Stopping, minimise
+from fitline.solvers.newton import Newton, hessian_cost
+from fitline.solvers.problem import History, Problem, Solution, out_of_iterations
+from fitline.solvers.surface import Point, Surface
+from fitline.solvers.whitening import Whitening
+
+_SAMPLE_ROWS_PER_PARAMETER = (30, 200)  # the least that is of use, and enough
+_LEAST_SAMPLE_ROWS = 8000
+_PASSES_FROM_SAMPLE = 10
+_MOST_GRAM_COLUMNS = 400
+
+_WARNINGS = {
+    "separated": (
+        "The classes are separated, wholly or for some rows, so no finite estimate exists and "
+        "some coefficients are arbitrarily large. Add a penalty, or drop the separating column."
+    ),
+    "stalled": "The fit stalled short of the optimum. Strengthen the penalty or remove extreme values.",
+}
+
+
+@dataclass
+class Classification:
+    """A problem with what every method needs to know of its classes."""
+
+    problem: Problem
+
+    def __post_init__(self) -> None:
+        self.loss = cast(ClassLoss, self.problem.loss)
+        self.class_weights = self.problem.design.class_weights(self.loss.n_classes)
+        self.weight = float(self.class_weights.sum())
+        # Without an intercept, the rows may lack a class.
+        self.shares = np.maximum(self.class_weights / self.weight, 1e-12)
+
+    def surface(self, sample: Block | None = None) -> Surface:
+        problem = self.problem
+        return Surface(problem.design, self.loss, problem.fit_intercept, self.weight, sample)
+
+    def null_theta(self) -> Floats:
+        problem = self.problem
+        theta = np.zeros((self.loss.n_outputs, problem.design.n_columns + problem.fit_intercept))
+        if problem.fit_intercept:
+            logs = np.log(self.shares)
+            theta[:, -1] = logs[1] - logs[0] if len(theta) == 1 else logs - logs.mean()
+        return theta
+
+    @property
+    def null_loss(self) -> float:
+        if self.problem.fit_intercept:
+            return -float(self.shares @ np.log(self.shares))
+        return float(np.log(len(self.shares)))
+
+    def penalty(self, alpha: float) -> Penalty:
+        """Over the columns of θ."""
+        penalty = self.problem.penalty
+        free = [0.0] * self.problem.fit_intercept
+        l1, l2 = (np.concatenate([alpha * part, free]) for part in (penalty.l1, penalty.l2))
+        return Penalty(l1, l2, penalty.positive)
+
+    def follow_path(
+        self, surface: Surface, method: Method, point: Point, alphas: Floats
+    ) -> list[Solution]:
+        """Solve for each α in turn, starting from the point and curvature that the last one left."""
+        problem, path, p = self.problem, [], self.problem.design.n_columns
+        for alpha in alphas:
+            penalty = self.penalty(alpha)
+            certify = len(alphas) == 1 and bool(penalty.l1.any())
+            may_separate = not (penalty.l1 + penalty.l2)[:p].all()
+            stop = Stopping(problem.tol, problem.max_iter, self.null_loss, may_separate, certify)
+            outcome = minimise(method, point, penalty, stop)
+            point, theta = outcome.point, outcome.point.theta + outcome.step
+            if certify and isinstance(method, Newton) and outcome.status == "converged":
+                theta = method.shortest(point, outcome.step)
+            path.append(self._solution(*surface.from_theta(theta), method.name, outcome))
+        return path
+
+    def _solution(self, coef: Floats, intercept: Floats, name: str, outcome: Outcome) -> Solution:
+        if len(coef) > 1:
+            intercept = intercept - intercept.mean()
+        solution = Solution(
+            np.ascontiguousarray(coef),
+            intercept,
+            name,
+            converged=outcome.status == "converged",
+            suboptimality=outcome.suboptimality,
+            n_iter=len(outcome.costs) - 1,
+            history=History.of(outcome.costs),
+            warning=_WARNINGS.get(outcome.status),
+        )
+        ran_out = outcome.status == "out of iterations"
+        return out_of_iterations(solution, self.problem) if ran_out else solution
+
+
+def classification_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
+    task = Classification(problem)
+    penalty = task.penalty(alphas[0])
+    surface, method, point, curvature = _begin(task, penalty, start, single=len(alphas) == 1)
+    problem.design.require_finite(point.gradient)
+    if penalty.l1.any() or penalty.positive or curvature is None:
+        return task.follow_path(surface, method, point, alphas)
+    if not is_ill_conditioned(curvature, task.penalty(alphas[-1]).l2, surface):
+        return task.follow_path(surface, method, point, alphas)
+    sound = [a for a in alphas if not is_ill_conditioned(curvature, task.penalty(a).l2, surface)]
+    path = task.follow_path(surface, method, point, alphas[: len(sound)])
+    return path + [_solve_whitened(problem, alpha) for alpha in alphas[len(sound) :]]
+
+
+def _begin(
+    task: Classification, penalty: Penalty, start: Solution | None, single: bool
+) -> tuple[Surface, Method, Point, Floats | None]:
+    """The surface, a method, its first point and, if known, the columns' curvature for one output."""
+    design, theta = task.problem.design, task.null_theta()
+    width, cost = theta.shape[1], hessian_cost(design.n_rows, theta.size)
+    least, enough = (rows * theta.size for rows in _SAMPLE_ROWS_PER_PARAMETER)
+    sample_rows = min(max(enough, _LEAST_SAMPLE_ROWS), design.n_rows // 5)
+    can_sample = start is None and single and sample_rows >= max(least, _LEAST_SAMPLE_ROWS)
+    many_classes = len(theta) > 1 and cost > 3
+    if penalty.is_smooth and (many_classes or (width > _MOST_GRAM_COLUMNS and not can_sample)):
+        surface = task.surface()
+        use_gram = (
+            width <= _MOST_GRAM_COLUMNS * len(theta) or not penalty.l2[: design.n_columns].all()
+        )
+        moments = design.moments if use_gram else design.column_moments
+        theta = theta if start is None else surface.to_theta(start.coef, start.intercept)
+        p, centred = design.n_columns, task.problem.fit_intercept
+        products = moments.products(centred)[:p, :p] if use_gram else None
+        return surface, LimitedMemory(surface, moments, task.shares), surface.at(theta), products
+    sample = None
+    if can_sample:
+        rates = sample_rows / len(task.shares) / (task.shares * task.weight)
+        sample = design.sample(rates, task.problem.seed)
+    surface = task.surface(sample)
+    point, hessian = None, None
+    if sample is not None:
+        design.require_finite(sample.X.sum())
+        point, hessian = _start_from_sample(task, surface, sample, penalty)
+    elif start is not None:
+        coef = np.maximum(start.coef, 0.0) if penalty.positive else start.coef
+        point = surface.at(surface.to_theta(coef, start.intercept), hessian=True)
+    if point is None or not point.loss + penalty.value(point.theta) <= task.null_loss:
+        point = surface.at(theta, hessian=True)
+    patience = _PASSES_FROM_SAMPLE if point.hessian is None else 0
+    hessian = hessian if point.hessian is None else point.hessian
+    assert hessian is not None
+    design.require_finite(hessian)
+    return surface, Newton(surface, hessian, patience), point, hessian[:width, :width]
+
+
+def _start_from_sample(
+    task: Classification, surface: Surface, sample: Block, penalty: Penalty
+) -> tuple[Point, Floats]:
+    """The sample's solution as a point of the whole problem, and the sample's Hessian there."""
+    problem, p = task.problem, task.problem.design.n_columns
+    design = Design(MemorySource(sample, problem.design.n_jobs))
+    part = Classification(replace(problem, design=design))
+    part_surface = part.surface(sample)
+    first = part_surface.at(part.null_theta(), hessian=True)
+    assert first.hessian is not None
+    design.require_finite(first.hessian)
+    # One row's worth of ridge keeps levels that are rare in the sample from separating it.
+    prior = first.hessian.diagonal()[: len(penalty.l2)] * (np.arange(len(penalty.l2)) < p)
+    steadied = replace(penalty, l2=penalty.l2 + prior / len(sample))
+    stop = Stopping(1e-3, 30, part.null_loss, may_separate=False, certify=False, careful=False)
+    outcome = minimise(Newton(part_surface, first.hessian, 0), first, steadied, stop)
+    theta = outcome.point.theta + outcome.step
+    hessian = part_surface.at(theta, hessian=True).hessian
+    assert hessian is not None
+    return surface.at(theta, hessian=_may_mislead(sample, surface.centre)), hessian
+
+
+def _may_mislead(sample: Block, centre: Floats | None) -> bool:
+    """Whether a few rows carry some column's whole spread, as with a rare level or an outlier."""
+    rows = sample.X[:: max(1, len(sample) // 3000)]
+    squares = to_numpy(rows if centre is None else shifted(rows, centre)) ** 2
+    return bool((squares.sum(axis=0) <= 5 * squares.max(axis=0)).any())
+
+
+def is_ill_conditioned(curvature: Floats, l2: Floats, surface: Surface) -> bool:
+    size = len(curvature)
+    factor = Factor.cholesky(curvature + np.diag(l2[:size]))
+    centre = np.zeros(size) if surface.centre is None else np.append(surface.centre, 0.0)[:size]
+    return factor is None or may_hide_dependence(factor, centre)
+
+
+def _solve_whitened(problem: Problem, alpha: float) -> Solution:
+    """Solve on orthonormal combinations of the independent columns, then take the shortest coef."""
+    rotation = Whitening(problem.design, alpha * problem.penalty.l2, problem.fit_intercept)
+    shape = ElasticNetShape(factor=rotation.l2)
+    task = Classification(
+        replace(problem, design=problem.design.transformed(rotation), shape=shape)
+    )
+    if task.null_theta().size:
+        surface, method, point, _ = _begin(task, task.penalty(1.0), None, single=True)
+        (found,) = task.follow_path(surface, method, point, np.ones(1))
+    else:
+        found = Solution(task.null_theta(), np.zeros(problem.loss.n_outputs), "newton")
+    coef = found.coef @ rotation.basis.T
+    found = replace(found, coef=coef, intercept=found.intercept - coef @ rotation.centre)
+    return found if rotation.relations is None else rotation.relations.shortest(found)
