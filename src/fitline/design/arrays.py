@@ -53,24 +53,25 @@ def as_float64(X: Array) -> Array:
     return X.astype(np.float64, copy=False) if xp is np else xp.astype(X, xp.float64, copy=False)
 
 
+def _sparse() -> Any:
+    from fitline.design import sparse
+
+    return sparse
+
+
+def take_rows(X: Array, rows: Any) -> Array:
+    return _sparse().rows(X, rows) if is_sparse(X) else X[rows]
+
+
 def shifted(X: Array, origin: Floats) -> Array:
     """A new X − origin. A sparse X fills in only the columns whose origin is not zero."""
-    if is_sparse(X):
-        from scipy import sparse
-
-        if not origin.any():
-            return X.copy()
-        return X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array(origin[None])
-    return X - beside(origin, X)
+    return _sparse().shifted(X, origin) if is_sparse(X) else X - beside(origin, X)
 
 
 def with_ones(X: Array, origin: Floats) -> Array:
     """A new [X − origin, 1]."""
     if is_sparse(X):
-        from scipy import sparse
-
-        ones = sparse.csr_array(np.ones((X.shape[0], 1)))
-        return sparse.hstack([shifted(X, origin), ones], format="csr")
+        return _sparse().with_ones(X, origin)
     xp, (n, p) = namespace(X), X.shape
     by_column = xp is np and (p < 16 or X.strides[0] < X.strides[1])
     result = xp.empty((p + 1, n) if by_column else (n, p + 1), dtype=xp.float64, device=X.device)
@@ -81,7 +82,7 @@ def with_ones(X: Array, origin: Floats) -> Array:
 
 
 def rough_median(X: Array) -> Floats:
-    """Of a few rows. A value from the data shifts a constant to exact zeros and keeps zeros zero."""
+    """Of a few rows. Being a value from the data, it shifts a constant column to exact zeros."""
     if not X.shape[0]:
         return np.zeros(X.shape[1])
     few = np.sort(to_numpy(X[:: -(-X.shape[0] // 15)]), axis=0)
@@ -92,22 +93,18 @@ def rough_median(X: Array) -> Floats:
 def scale_rows(X: Array, factors: Array, in_place: bool = True) -> Array:
     """Each row of `X` times its factor."""
     if is_sparse(X):
-        X = X if in_place else X.copy()
-        X.data *= np.repeat(factors, np.diff(X.indptr))
-    elif in_place:
-        X *= factors[:, None]
-    else:
-        X = X * factors[:, None]
+        return _sparse().scale_rows(X, factors, in_place)
+    if not in_place:
+        return X * factors[:, None]
+    X *= factors[:, None]
     return X
 
 
 def gram(X: Array) -> Array:
     """XᵀX, dense."""
-    return (X.T @ X).toarray() if is_sparse(X) else X.T @ X
+    return _sparse().gram(X) if is_sparse(X) else X.T @ X
 
 
 def column_squares(X: Array) -> Array:
     """The diagonal of XᵀX."""
-    if is_sparse(X):
-        return np.bincount(X.indices, X.data**2, X.shape[1])
-    return namespace(X).einsum("ij,ij->j", X, X)
+    return _sparse().column_squares(X) if is_sparse(X) else namespace(X).einsum("ij,ij->j", X, X)

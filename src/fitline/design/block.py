@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fitline.design.arrays import Array, to_numpy
+from fitline.design.arrays import Array, take_rows, to_numpy
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ class Block:
         else:
             index = self.index[to_numpy(rows)]
         y, weight, fold = (None if v is None else v[rows] for v in (self.y, self.weight, self.fold))
-        return Block(self.X[rows], y, weight, fold, index)
+        return Block(take_rows(self.X, rows), y, weight, fold, index)
 
     def with_columns(self, X: Array) -> Block:
         return Block(X, self.y, self.weight, self.fold, self.index)

@@ -1,0 +1,42 @@
+"""The operations of `arrays` for CSR matrices, none of which makes one dense."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+Matrix = Any
+
+
+def rows(X: Matrix, which: Any) -> Matrix:
+    return X[which]
+
+
+def shifted(X: Matrix, origin: Any) -> Matrix:
+    if not origin.any():
+        return X.copy()
+    return X - _ones(X) @ sparse.csr_array(origin[None])
+
+
+def with_ones(X: Matrix, origin: Any) -> Matrix:
+    return sparse.hstack([shifted(X, origin), _ones(X)], format="csr")
+
+
+def scale_rows(X: Matrix, factors: Any, in_place: bool) -> Matrix:
+    X = X if in_place else X.copy()
+    X.data *= np.repeat(factors, np.diff(X.indptr))
+    return X
+
+
+def gram(X: Matrix) -> Any:
+    return (X.T @ X).toarray()
+
+
+def column_squares(X: Matrix) -> Any:
+    return np.bincount(X.indices, X.data**2, X.shape[1])
+
+
+def _ones(X: Matrix) -> Matrix:
+    return sparse.csr_array(np.ones((X.shape[0], 1)))
