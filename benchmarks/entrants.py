@@ -115,15 +115,13 @@ def liblinear(solver: int, tolerances: Ladder) -> Entrant:
     return Entrant("LIBLINEAR", "liblinear", prepare, tolerances)
 
 
-def adelie(family: str, tolerances: Ladder, threads: int = 1) -> Entrant:
-    """An L1 path."""
-
+def adelie(family: str, tolerances: Ladder, threads: int = 1, l1_ratio: float = 1) -> Entrant:
     def prepare(data: Data, tolerance: float | None) -> Trial:
         import adelie as ad
 
         X, glm = by_column(data.X), getattr(ad.glm, family)(data.y.astype(float))
         matrix = (ad.matrix.sparse if sparse.issparse(X) else ad.matrix.dense)(X, n_threads=threads)
-        options = {"tol": tolerance, "n_threads": threads, "early_exit": False}
+        options = {"alpha": l1_ratio, "tol": tolerance, "n_threads": threads, "early_exit": False}
         if family != "gaussian":
             options["irls_tol"] = tolerance
         return Trial(

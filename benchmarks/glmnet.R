@@ -15,7 +15,7 @@ x <- if (file.exists("p")) {
 }
 fit <- function(method, ...) {
   method(x, y, family = arguments[1], alpha = as.numeric(arguments[2]), lambda = lambda,
-         thresh = as.numeric(arguments[3]), standardize = FALSE, ...)
+         thresh = as.numeric(arguments[3]), standardize = FALSE, maxit = 1e7, ...)
 }
 invisible(gc())
 

@@ -75,24 +75,33 @@ def classification(
     )
 
 
-NEWTON = (sklearn("newton-cholesky", ladder(2, 6)), glum("binomial", ladder(2, 6)))
-FIRST_ORDER = (
-    sklearn("lbfgs", ladder(3, 6)),
-    sklearn("newton-cg", ladder(3, 6)),
-    sklearn("lbfgs", ladder(3, 6), "oneDAL"),
-    sklearn("newton-cg", ladder(3, 6), "oneDAL"),
-)
-TALL, SMALL = (1_000_000, 100), (500, 10)
+def onedal(rows: int) -> Entrant:
+    """Its tolerance is on the gradient of the summed loss, so it grows with the rows."""
+    return sklearn("lbfgs", [rows * 10.0**-digits for digits in range(4, 8)], "oneDAL")
+
+
+NEWTON = sklearn("newton-cholesky", ladder(2, 6))
+NEWTON_CG = sklearn("newton-cg", ladder(4, 7))
+GLUM = glum("binomial", ladder(1, 6))
+TALL, SMALL, MEDIUM = (1_000_000, 100), (500, 10), (100_000, 50)
 
 JOBS = [
     least_squares("least-squares", "LinearRegression", raw=False),
     least_squares("least-squares", "LinearRegression", raw=True),
     least_squares("ridge", "Ridge", raw=False, alpha=1.0),
     least_squares("ridge", "Ridge", raw=True, alpha=1.0),
-    classification("logistic", "6x, 10% memory", TALL, *NEWTON, *FIRST_ORDER),
-    classification("logistic-raw", "8x, 10% memory", TALL, *NEWTON, raw=True),
-    classification("logistic-small", "3x", SMALL, *NEWTON, *FIRST_ORDER),
-    classification("logistic-small-raw", "3x", SMALL, *NEWTON, raw=True),
-    classification("multinomial", "5x", (100_000, 50), NEWTON[0], *FIRST_ORDER, classes=10),
-    classification("multinomial-raw", "5x", (100_000, 50), NEWTON[0], classes=10, raw=True),
+    classification("logistic", "6x, 10% memory", TALL, NEWTON, GLUM, onedal(TALL[0])),
+    classification("logistic-raw", "8x, 10% memory", TALL, NEWTON, GLUM, raw=True),
+    classification(
+        "logistic-small",
+        "3x",
+        SMALL,
+        NEWTON,
+        GLUM,
+        sklearn("lbfgs", ladder(4, 6)),
+        onedal(SMALL[0]),
+    ),
+    classification("logistic-small-raw", "3x", SMALL, NEWTON, GLUM, raw=True),
+    classification("multinomial", "5x", MEDIUM, NEWTON_CG, onedal(MEDIUM[0]), classes=10),
+    classification("multinomial-raw", "5x", MEDIUM, NEWTON, classes=10, raw=True),
 ]

@@ -83,9 +83,8 @@ JOBS = [
         penalised(squared, 1),
         [
             lasso_cv("fitline", "fitline"),
-            lasso_cv("scikit-learn", SKLEARN, ladder(3, 6), precompute=True),
-            lasso_cv("scikit-learn, 2 jobs", SKLEARN, ladder(3, 6), precompute=True, n_jobs=2),
-            glmnet("gaussian", ladder(6, 9), folds=FOLDS),
+            lasso_cv("scikit-learn", SKLEARN, ladder(2, 6), precompute=True),
+            glmnet("gaussian", ladder(5, 9), folds=FOLDS),
             lasso_cv("celer", "celer", ladder(3, 6), layout=by_column, n_jobs=2),
         ],
         centred_path("reference", f"{SKLEARN}.lasso_path", [1e-9], max_iter=100_000),
@@ -99,13 +98,13 @@ JOBS = [
         penalised(squared, 1),
         [
             fitline_path("squared"),
-            adelie("gaussian", ladder(7, 12)),
-            adelie("gaussian", ladder(7, 12), threads=2),
-            glmnet("gaussian", ladder(7, 12)),
+            adelie("gaussian", ladder(9, 12)),
+            adelie("gaussian", ladder(9, 12), threads=2),
+            glmnet("gaussian", ladder(9, 12)),
             centred_path("celer", "celer.celer_path", ladder(3, 7), pb="lasso"),
             centred_path("scikit-learn", f"{SKLEARN}.lasso_path", ladder(3, 6), max_iter=100_000),
         ],
-        replace(glmnet("gaussian", [1e-13]), name="reference"),
+        replace(glmnet("gaussian", [1e-12]), name="reference"),
         accuracy=1e-4,
     ),
     Job(
@@ -116,9 +115,8 @@ JOBS = [
         penalised(logistic, 1),
         [
             fitline_path("logistic"),
-            adelie("binomial", ladder(5, 9)),
-            adelie("binomial", ladder(5, 9), threads=2),
-            glmnet("binomial", ladder(5, 9)),
+            adelie("binomial", ladder(4, 8)),
+            glmnet("binomial", ladder(4, 8)),
             glum(
                 "binomial",
                 ladder(3, 6),
@@ -152,17 +150,7 @@ JOBS = [
         penalised(logistic),
         [
             logistic_cv("fitline", "fitline"),
-            *(
-                logistic_cv(
-                    f"scikit-learn {solver}, {jobs}",
-                    SKLEARN,
-                    ladder(3, 6),
-                    solver=solver,
-                    n_jobs=jobs,
-                )
-                for solver in ("lbfgs", "newton-cholesky")
-                for jobs in (1, 2)
-            ),
+            logistic_cv("scikit-learn lbfgs", SKLEARN, ladder(3, 6), n_jobs=2),
         ],
         Entrant("reference", "sklearn", logistic_path),
         accuracy=1e-4,

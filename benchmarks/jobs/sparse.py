@@ -29,11 +29,10 @@ JOBS = [
         1,
         "5x",
         exact_classifier("newton-cg"),
-        sklearn("lbfgs", ladder(4, 7)),
         sklearn("newton-cg", ladder(4, 7)),
-        sklearn("lbfgs", ladder(4, 7), "oneDAL"),
-        liblinear(0, ladder(2, 5)),
-        glmnet("binomial", ladder(5, 8), l1_ratio=0),
+        liblinear(0, ladder(3, 5)),
+        glmnet("binomial", ladder(4, 8), l1_ratio=0),
+        adelie("binomial", ladder(4, 8), l1_ratio=0),
     ),
     word_counts(
         1,
@@ -48,7 +47,7 @@ JOBS = [
             intercept_scaling=100,
         ),
         sklearn("liblinear", ladder(2, 5), l1_ratio=1, intercept_scaling=10),
-        liblinear(6, ladder(2, 5)),
+        liblinear(6, ladder(3, 5)),
         estimator(
             "skglm",
             "skglm.SparseLogisticRegression",
@@ -56,7 +55,7 @@ JOBS = [
             layout=by_column,
             alpha=lambda d: d.alphas[0],
         ),
-        adelie("binomial", ladder(5, 9)),
-        glmnet("binomial", ladder(5, 8)),
+        adelie("binomial", ladder(2, 5)),
+        glmnet("binomial", ladder(2, 5)),
     ),
 ]
