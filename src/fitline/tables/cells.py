@@ -6,8 +6,8 @@ A style is a decimal mark, a date order or a date format.
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -29,7 +29,7 @@ from fitline.tables.spelling import MISSING_AS_TYPED, MISSING_IN_NUMBERS, SPACES
 Locate = Callable[[int], str]  # from a row of a batch to "line 7 of a.csv"; it may be slow
 
 _MISSING = arrow.from_texts(sorted(MISSING_IN_NUMBERS))
-_MISSING_AS_TYPED = arrow.from_texts(MISSING_AS_TYPED)
+_NULLS = arrow.from_texts(sorted(MISSING_AS_TYPED))
 _FIGURES = FEW_VALUES + 4
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
@@ -50,12 +50,12 @@ class Evidence:
     """What some rows say of how their column is written. It merges in row order."""
 
     present: int = 0
-    fits: Counter[str] = field(default_factory=Counter)  # the cells that each style can read
+    fits: dict[str, int] = field(default_factory=dict)  # the cells that each style can read
     misfits: dict[str, Cell] = field(default_factory=dict)  # the first that it cannot
     first: Cell | None = None
     two_ways: Cell | None = None  # the first that two styles read differently
     words: frozenset[str] = frozenset()  # a few distinct cells that no style reads
-    figures: frozenset[str] = frozenset()  # and a few that some style does
+    figures: frozenset[str | float] = frozenset()  # and a few that some style does
     units: frozenset[str] = frozenset()
 
     def add(self, other: Evidence) -> None:
@@ -64,7 +64,8 @@ class Evidence:
                 self.misfits.setdefault(style, cell)
         self.misfits = other.misfits | self.misfits
         self.present += other.present
-        self.fits.update(other.fits)
+        for style, count in other.fits.items():
+            self.fits[style] = self.fits.get(style, 0) + count
         self.first = self.first or other.first
         self.two_ways = self.two_ways or other.two_ways
         self.units |= other.units
@@ -74,7 +75,7 @@ class Evidence:
             self.figures |= other.figures
 
     def reads(self, style: str) -> bool:
-        return self.fits[style] == self.present
+        return self.fits.get(style, 0) == self.present
 
 
 class Cells:
@@ -124,9 +125,9 @@ class Cells:
             return {}, Evidence()
         evidence = Evidence(
             present,
-            Counter(dict.fromkeys(styles, present)),
+            dict.fromkeys(styles, present),
             first=self.cell(int(missing.argmin())),
-            figures=frozenset(f"{value:.15g}" for value in values[~missing][:_FIGURES].tolist()),
+            figures=frozenset(values[~missing][:_FIGURES].tolist()),
         )
         return dict.fromkeys(styles, values), evidence
 
@@ -140,7 +141,7 @@ class Cells:
             return None
         if b"." not in arrow.text_bytes(texts):
             return self._plainly(values, MARKS)
-        for row, text in enumerate(texts[:32].to_pylist()):
+        for row, text in enumerate(map(str, texts[:32])):
             if re.search(r"[0-9]\.|\.[0-9]", text) and not _MAYBE_THOUSANDS.fullmatch(text):
                 readings, evidence = self._plainly(values, (".",))
                 evidence.misfits[","] = self.cell(row)
@@ -151,13 +152,10 @@ class Cells:
         texts, codes = self.distinct
         keys = pc.utf8_lower(pc.utf8_trim(texts, SPACES))
         if not arrow.text_bytes(keys).isascii():
-            keys = pc.utf8_normalize(keys, "NFKC")  # full-width digits and signs
+            keys = pc.utf8_lower(pc.utf8_normalize(keys, "NFKC"))  # full-width digits and signs
         present = ~arrow.to_mask(pc.is_in(keys, _MISSING))
-        readings, units = parse_numbers(keys)
+        readings, units = self._parse(keys, present)
         unread = present & _unread(readings, len(keys))
-        if unread.any() or self._date_format:
-            readings |= parse_dates(keys, self._date_format)
-            unread &= _unread(readings, len(keys))
         counts = np.bincount(codes, minlength=len(keys))
         evidence = Evidence(
             int(counts[present].sum()),
@@ -172,6 +170,14 @@ class Cells:
             if misfit := self._first(present & np.isnan(values)):
                 evidence.misfits[style] = misfit
         return {s: v[codes] for s, v in readings.items() if evidence.reads(s)}, evidence
+
+    def _parse(self, keys: Column, present: Mask) -> tuple[dict[str, Floats], list[str]]:
+        if not re.search(b"[0-9]", arrow.text_bytes(keys)):
+            return {}, []
+        readings, units = parse_numbers(keys)
+        if self._date_format or (present & _unread(readings, len(keys))).any():
+            readings |= parse_dates(keys, self._date_format)
+        return readings, units
 
     def _first(self, among_distinct: Mask) -> Cell | None:
         if not among_distinct.any():
@@ -190,12 +196,17 @@ def check_finite(values: Floats, suspects: Mask, names: list[str], locate: Locat
 
 
 def cast_plain(texts: Column) -> Floats | None:
-    try:
-        for part in (texts[:16], texts):  # a failing cast goes through every cell, slowly
-            values = arrow.to_floats(arrow.nullify(part, _MISSING_AS_TYPED))
-    except pa.ArrowInvalid:
-        return None
-    return values
+    """Texts as numbers, if each is missing or as a program would write it."""
+    # A failing cast is slow, so the first cells decide which to try.
+    head = texts[:8].to_pylist()
+    filled = [text for text in head if text not in MISSING_AS_TYPED]
+    with suppress(ValueError):  # Arrow's error is one too
+        list(map(float, filled))
+        if len(texts) < 4096 and len(filled) == len(head):
+            with suppress(ValueError):
+                return arrow.to_floats(texts)
+        return arrow.to_floats(arrow.nullify(texts, _NULLS))
+    return None
 
 
 def _unread(readings: dict[str, Floats], size: int) -> Mask:

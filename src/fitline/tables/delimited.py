@@ -50,7 +50,7 @@ def open_delimited(file: TextFile, wanted: Sequence[str]) -> Part:
     padded = separator == " " or any(f'{separator} "' in line for line in lines[top : body + 20])
     layout = _Layout(file, separator, header, start + len("".join(lines[:body]).encode()), padded)
     english_marks = {",": ".,", ";": ""}.get(separator, ".")
-    return Part(file.label, header, layout.pieces, english_marks, typed_by_hand=True)
+    return Part(file.label, header, layout.pieces, english_marks)
 
 
 def _head(file: TextFile) -> tuple[list[str], int]:
@@ -104,7 +104,7 @@ class _Layout:
 
     def pieces(self) -> Iterator[Piece]:
         # Wide rows get larger chunks, to repay the work done per column.
-        size = CHUNK_BYTES * min(6, 1 + len(self.header) // 500)
+        size = CHUNK_BYTES * min(4, 1 + len(self.header) // 500)
         for data, offset, progress in self.file.chunks(size, self.start, self.separator):
             locate = partial(self._locate, offset, len(data))
             yield Piece(partial(self._load, data, offset), locate, progress)
@@ -132,7 +132,8 @@ class _Layout:
                 column_types={
                     name: number if j in plain.positions else text for j, name in enumerate(names)
                 },
-                null_values=MISSING_AS_TYPED,
+                # Arrow builds a look-up table of these for each column.
+                null_values=list(MISSING_AS_TYPED) if len(names) < 500 else ["", "NA"],
                 decimal_point=plain.mark,
             ),
         )

@@ -12,7 +12,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from fitline.design.threads import ordered_map
+from fitline.design.threads import ordered_map, thread_count
 from fitline.errors import InputError
 from fitline.tables.arrow import Rows
 from fitline.tables.cells import Cell, Locate
@@ -31,7 +31,6 @@ T = TypeVar("T")
 
 class _Task(NamedTuple):
     file: int
-    part: Part
     order: list[int] | None
     piece: Piece
 
@@ -87,11 +86,11 @@ class Input(ExitStack):
         """
 
         def work(task: tuple[_Task, Plain]) -> tuple[_Task, list[tuple[Cell | None, T]]]:
-            (_, part, order, piece), numbers = task
+            (_, order, piece), numbers = task
             rows = piece.load(numbers) if order is None else piece.load(Plain()).select(order)
             if not len(rows):
                 return task[0], []
-            total = totals_label(rows, piece.locate, self.levels) if part.typed_by_hand else None
+            total = totals_label(rows, piece.locate, self.levels)
             return task[0], [(total, function(rows, piece.locate))]
 
         def results() -> Iterator[tuple[_Task, list[tuple[Cell | None, T]]]]:
@@ -100,11 +99,13 @@ class Input(ExitStack):
                 yield (result := work((task, Plain())))
                 if result[1]:
                     break
-            yield from ordered_map(work, zip(tasks, repeat(plain())))
+            # Each thread holds several batches, and a parser's buffers for every column.
+            threads = min(thread_count(), 8, 1 + 10_000 // (1 + len(self.names)))
+            yield from ordered_map(work, zip(tasks, repeat(plain())), threads)
 
         total, last_file = None, 0
         with progress_line(f"Reading {self.first.label}") as show:
-            for (file, _, _, piece), found in results():
+            for (file, _, piece), found in results():
                 if total and file != last_file:
                     break
                 show((file + piece.progress) / max(1, len(self._paths)))
@@ -119,7 +120,7 @@ class Input(ExitStack):
             part = self._open(self._paths[file]) if file else self.first
             order = self._order(part) if file else None
             for piece in part.pieces():
-                yield _Task(file, part, order, piece)
+                yield _Task(file, order, piece)
 
     def _order(self, part: Part) -> list[int] | None:
         """Where the first file's columns are in another; None if in the same places."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -47,7 +48,6 @@ class Part:
     pieces: Callable[[], Iterator[Piece]]
     # If no cell shows the decimal mark, 1.234 or 1,234 is read the English way if its mark is here.
     english_marks: str = "."
-    typed_by_hand: bool = False  # whether it may end in a totals row
 
     def __post_init__(self) -> None:
         check_width(len(self.header), self.label)
@@ -79,8 +79,19 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[i
     widest = max((n for n, count in zip(filled, named, strict=True) if count == most), default=0)
     for row, (count, width) in enumerate(zip(named, filled, strict=True)):
         if count == most and 2 * width > widest:
+            under_a_full_row = width > 1 and max(filled[:row], default=0) >= width
+            if most and under_a_full_row and _is_data(rows[row:], keys):
+                return find_header(rows, [])
             return row, count, width
     return 0, 0, 0
+
+
+def _is_data(rows: Sequence[Sequence[str]], keys: set[str]) -> bool:
+    """Whether the name in the first row is a level: it recurs, or stands beside a fraction."""
+    first, *below = rows
+    places = [j for j, cell in enumerate(first) if name_key(cell) in keys]
+    recurs = any(row[j : j + 1] == first[j : j + 1] for row in below for j in places[:1])
+    return recurs or any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in first)
 
 
 def blank_rows(rows: Rows) -> Mask:

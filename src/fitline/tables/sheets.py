@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from fitline.errors import InputError
 from fitline.tables import arrow
@@ -31,9 +31,8 @@ def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str])
             )
         best: tuple[tuple[int, bool], Part] | None = None
         for name in names:
-            cells = book.get_sheet_by_name(name)
-            above = cells.start[0] if cells.start else 0
-            named, part = _part(cells.to_python(), above, f"{label}, sheet {shown(name)}", wanted)
+            cells = book.get_sheet_by_name(name, load_merged_cells=True)
+            named, part = _part(cells, f"{label}, sheet {shown(name)}", wanted)
             if best is None or (named, bool(part.header)) > best[0]:
                 best = (named, bool(part.header)), part
             if named == len(wanted):
@@ -46,10 +45,17 @@ def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str])
     return best[1]
 
 
-def _part(rows: list[list[Any]], above: int, label: str, wanted: Sequence[str]) -> tuple[int, Part]:
+def _part(cells: CalamineSheet, label: str, wanted: Sequence[str]) -> tuple[int, Part]:
+    rows: list[list[Any]] = cells.to_python()
+    above, left = cells.start or (0, 0)
     head = [list(map(_text, row)) for row in rows[:HEADER_SEARCH_ROWS]]
     top, named, _ = find_header(head, wanted)
     header = head[top] if head else []
+    # A cell that is merged downwards shows its value in each of its rows.
+    for (first, column), (last, _) in cells.merged_cell_ranges or ():
+        if first - above > top and 0 <= column - left < len(header):
+            for row in rows[first - above + 1 : last - above + 1]:
+                row[column - left] = rows[first - above][column - left]
     filled = [i for i in range(top + 1, len(rows)) if any(str(c).strip(SPACES) for c in rows[i])]
 
     def locate(start: int, row: int) -> str:
@@ -63,7 +69,7 @@ def _part(rows: list[list[Any]], above: int, label: str, wanted: Sequence[str]) 
             for start in range(0, len(filled), size):
                 yield Piece.of(table[start : start + size], partial(locate, start))
 
-    return named, Part(label, header, pieces, typed_by_hand=True)
+    return named, Part(label, header, pieces)
 
 
 def _column(cells: Sequence[Any]) -> Column:

@@ -20,8 +20,8 @@ MISSING = frozenset(
 NEVER_LEVELS = MISSING - {"-"}
 MISSING_IN_NUMBERS = MISSING | {"none", "nil", "missing", "无", "缺失"}  # and in dates
 
-MISSING_AS_TYPED = sorted(  # for the quick paths, which compare exactly
-    {case(key) for key in MISSING_IN_NUMBERS for case in (str.lower, str.upper, str.title)}
+MISSING_AS_TYPED = frozenset(  # for the quick paths, which compare exactly
+    case(key) for key in MISSING_IN_NUMBERS for case in (str.lower, str.upper, str.title)
 )
 
 _INNER_SPACES = re.compile("[ \xa0]+")

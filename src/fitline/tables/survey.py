@@ -62,10 +62,8 @@ def summarise(rows: Rows, locate: Locate, plan: Plan) -> Summary:
     evidence, styles, texts, codes = [], [], {}, {}
     for j, (name, position) in enumerate(zip(plan.names, plan.positions, strict=True)):
         cells = Cells(rows.column(position), locate, options.date_format)
-        if name in plan.categorical or cells.is_categorical:
-            readings, seen = {}, Evidence(present=len(rows))
-        else:
-            readings, seen = cells.read()
+        declared = name in plan.categorical or cells.is_categorical
+        readings, seen = ({}, Evidence(present=len(rows))) if declared else cells.read()
         hint = plan.hints.get(name)
         evidence.append(seen)
         if readings and hint != LEVELS:
@@ -171,7 +169,8 @@ class Survey:
         positions = frozenset(
             position
             for position, hint, seen in zip(plan.positions, hints, self._evidence, strict=True)
-            if hint == mark and not seen.units and all(map(is_plain, seen.figures))
+            if hint == mark and not seen.units
+            if all(is_plain(figure) for figure in seen.figures if isinstance(figure, str))
         )
         return Plain(positions, mark)
 

@@ -135,7 +135,7 @@ def _survey(source: Input, plan: Plan, store: Store) -> tuple[Survey, list[Field
         raise InputError(f"{source.first.label} has a header but no rows. Add the rows below it.")
     fields = survey.fields()
     numbers = [j for j, field in enumerate(fields) if field.kind == "number"]
-    if source.first.typed_by_hand and adds_up(last.values[:, -1], survey.spread, numbers):
+    if adds_up(last.values[:, -1], survey.spread, numbers):
         where = last.locate(last.values.shape[1] - 1)
         raise totals_error(f"{where} holds the sums of the rows above")
     parsed_rightly = all(

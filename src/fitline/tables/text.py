@@ -18,7 +18,7 @@ from fitline.errors import InputError
 
 MAX_RECORD_BYTES = 1 << 25
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
 
 
 @dataclass(frozen=True)

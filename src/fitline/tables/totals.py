@@ -6,37 +6,37 @@ import re
 from collections.abc import Container
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from fitline.design.arrays import Floats
 from fitline.errors import InputError
+from fitline.tables import arrow
 from fitline.tables.arrow import Rows
 from fitline.tables.cells import Cell, Locate
-from fitline.tables.spelling import level_key
+from fitline.tables.spelling import MISSING, level_key
 from fitline.tables.spread import Spread
 
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|[合总總小共] *[计計]|总和|汇总) ?[:：]?"
 )
 _AVERAGE = re.compile(r"(average|mean|平均值?) ?[:：]?")
-_LABEL_COLUMNS = 50
+_LABEL_COLUMNS = 10
+_FOOT_ROWS = 3  # notes may follow the totals
 
 
 def totals_label(rows: Rows, locate: Locate, levels: Container[str]) -> Cell | None:
-    """The last row's first text, if it is a word such as "Total" that no other row has there."""
-    for position in range(min(rows.num_columns, _LABEL_COLUMNS)):
-        column = rows.column(position)
-        if column.type != pa.string():
-            continue
-        text = column[-1].as_py()
-        key = level_key(text)
-        # "Average" is also a common level, which a few rows may well hold only once.
-        if _TOTAL.fullmatch(key) or (len(rows) > 30 and _AVERAGE.fullmatch(key)):
-            alone = pc.equal(column, column[-1]).true_count == 1 and key not in levels
-            return Cell(text, len(rows) - 1, locate) if alone else None
-        if any(map(str.isalpha, key)):
-            break
+    """A word such as "Total" that is the first text in one of the last rows, and in no other."""
+    start = max(0, len(rows) - _FOOT_ROWS)
+    columns = [rows.column(j) for j in range(min(rows.num_columns, _LABEL_COLUMNS))]
+    foot = [arrow.to_text(column[start:]).to_pylist() for column in columns]
+    for row, texts in enumerate(zip(*foot, strict=True), start):
+        for column, text in zip(columns, texts, strict=True):
+            key = level_key(text)
+            # "Average" is also a common level, which a few rows may well hold only once.
+            label = _TOTAL.fullmatch(key) or (len(rows) > 30 and _AVERAGE.fullmatch(key))
+            if label and key not in levels and arrow.to_text(column).to_pylist().count(text) == 1:
+                return Cell(text, row, locate)
+            if key not in MISSING and any(map(str.isalpha, key)):
+                break
     return None
 
 
@@ -44,7 +44,7 @@ def totals_label(rows: Rows, locate: Locate, levels: Container[str]) -> Cell | N
 def adds_up(last: Floats, spread: Spread, numbers: list[int]) -> bool:
     """Whether most of the numbers in the last row are the sums of those above."""
     above = spread.mean * spread.count - last
-    telling = (spread.count > 4) & (np.abs(last) > 0)
+    telling = (spread.count > 5) & (np.abs(last) > 0)
     # In a column of 0 and 1, or one with a single large value, a match is no surprise.
     stands_out = np.abs(last) > 1.5 * np.abs(spread.mean)
     stands_out &= spread.squares + spread.count * spread.mean**2 < 1.9 * last**2
@@ -55,5 +55,5 @@ def adds_up(last: Floats, spread: Spread, numbers: list[int]) -> bool:
 
 def totals_error(where: str) -> InputError:
     return InputError(
-        f"The last row looks like a totals row ({where}). Remove it, or move it up if it is a case."
+        f"The table seems to end in a totals row ({where}). Remove it, or move it up if it is data."
     )

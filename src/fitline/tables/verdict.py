@@ -21,7 +21,7 @@ def likely_kind(evidence: Evidence, options: ReadOptions) -> Kind:
     if options.date_format and evidence.reads(options.date_format):
         return "date"
     style = max(evidence.fits, key=lambda s: (evidence.fits[s], s in MARKS), default=".")
-    fits = evidence.fits[style]
+    fits = evidence.fits.get(style, 0)
     misfits = evidence.present - fits
     if len(evidence.units) > 1 and len(evidence.figures) <= min(FEW_VALUES, fits / 2):
         return "level"  # sizes, such as 500 g and 1 kg
@@ -76,7 +76,7 @@ def choose_style(name: str, kind: Kind, evidence: Evidence, options: ReadOptions
 
 
 def _unreadable(name: str, kind: Kind, evidence: Evidence, styles: list[str]) -> InputError:
-    best = max(styles, key=lambda style: evidence.fits[style])
+    best = max(styles, key=lambda style: evidence.fits.get(style, 0))
     cell = evidence.misfits.get(best, evidence.first)
     option = "--decimal" if kind == "number" else "--date-format"
     if not evidence.words and any((s in MARKS) == (kind == "number") for s in evidence.fits):
