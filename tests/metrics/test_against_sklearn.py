@@ -79,6 +79,16 @@ def test_multilabel(rng):
     assert_agrees("classification_report", y, predicted, output_dict=True, **options)
 
 
+def test_rows_without_weight_do_not_define_a_samples_average():
+    options = {"average": "samples", "zero_division": np.nan, "sample_weight": [0, 1]}
+    assert_agrees("precision_score", [[0, 1], [0, 1]], [[1, 0], [0, 0]], **options)
+
+
+@pytest.mark.parametrize("label", [-1, 0, 1, 2, True, False])
+def test_brier_score_of_one_class(label):
+    assert_agrees("brier_score_loss", [label, label], [0.1, 0.3])
+
+
 @given(generators)
 def test_curves_and_areas(rng):
     n = rng.integers(2, 80)

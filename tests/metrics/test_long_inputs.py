@@ -21,6 +21,13 @@ def test_ranking(scores, weights):
         assert_agrees(name, Y, scores, sample_weight=weights)
 
 
+@pytest.mark.parametrize("weights", [None, np.abs(Z)])
+def test_regression(weights):
+    assert_agrees("r2_score", Z, Y, sample_weight=weights)
+    y, predicted = np.c_[Z, Y + Z], np.c_[Y, Z / 2]
+    assert_agrees("r2_score", y, predicted, sample_weight=weights, multioutput="raw_values")
+
+
 def test_a_class_of_one_late_row():
     for y in (Y * 2, np.array(["no", "yes"])[Y], Y * 1e9):
         predicted = y[::-1].copy()

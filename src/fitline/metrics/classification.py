@@ -145,8 +145,10 @@ class Scorer:
             )
         columns = self.counts.labels
         outcomes = indicator_outcomes(self._true.codes, self._predicted.codes)
-        tp, fp, fn = (cells[:, columns].sum(axis=1) for cells in outcomes)
-        return mean_of_defined(f_scores(tp, fp, fn, beta, zero_division), self._weights)
+        rows = slice(None) if self._weights is None else self._weights > 0
+        tp, fp, fn = (cells[:, columns].sum(axis=1)[rows] for cells in outcomes)
+        weights = None if self._weights is None else self._weights[rows]
+        return mean_of_defined(f_scores(tp, fp, fn, beta, zero_division), weights)
 
     def support(self) -> Array:
         return self.counts.support.astype(np.int64 if self._weights is None else np.float64)

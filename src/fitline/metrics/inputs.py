@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
@@ -35,8 +34,10 @@ def as_array(values: Any, name: str) -> Array:
 def as_numbers(values: Any, name: str) -> Array:
     """Numbers in the type they came in, not yet checked for NaN."""
     if isinstance(values, list) and values and isinstance(values[0], float):
-        with suppress(struct.error):  # faster than NumPy, which first inspects every item
-            return np.frombuffer(struct.pack(f"{len(values)}d", *values))
+        with suppress(
+            TypeError, ValueError, OverflowError
+        ):  # faster than NumPy, which first inspects every item
+            return np.fromiter(values, np.float64, len(values))
     array = as_array(values, name)
     if array.dtype.kind in "fiub":
         return array

@@ -105,7 +105,8 @@ def brier_score_loss(
     total = total_weight(weights, true.n_rows)
     check_not_empty(total)
     if probabilities.ndim == 1:
-        if pos_label is None and true.classes.dtype.kind in "iuf" and len(true.classes) == 2:
+        numeric = true.classes.dtype.kind in "iuf"
+        if pos_label is None and numeric and true.classes.tolist() not in ([0], [-1]):
             pos_label = true.classes[-1]
         codes = _positives(true, pos_label)
     else:

@@ -18,8 +18,10 @@ from fitline.metrics.inputs import (
     check_same_shape,
     finite_range,
 )
-from fitline.metrics.passes import row_sum, summed, total_weight
+from fitline.metrics.passes import PIECE, row_sum, summed, total_weight
 from fitline.metrics.undefined import warn_undefined
+
+_RUN = 4096
 
 
 @dataclass(slots=True)
@@ -131,7 +133,9 @@ def _error_sums(y_true: Any, y_pred: Any, sample_weight: Any, *wanted: str) -> E
     weights = as_weights(sample_weight, len(true))
     if not len(true):
         return ErrorSums()
-    sums = summed(partial(_sum_piece, wanted), true, predicted, weights)
+    # So little is done to each row that shorter pieces would lose their time to overhead.
+    step = 4 * PIECE // true[0].size + 1
+    sums = summed(partial(_sum_piece, wanted), true, predicted, weights, step=step)
     if not np.isfinite(sums.absolute + sums.squared).all():
         finite_range(true, "y_true")
         finite_range(predicted, "y_pred")
@@ -159,9 +163,14 @@ def _sum_piece(wanted: tuple[str, ...], true: Array, predicted: Array, weights: 
 
 
 def _sum_of_squares(values: Array, weights: Array | None) -> Array:
-    if weights is None:
-        return np.einsum("i...,i...->...", values, values)
-    return row_sum(np.square(values), weights)
+    weighted = values if weights is None else (values.T * weights).T
+    # BLAS is several times faster than NumPy here, and wakes no threads for runs this short.
+    cut = len(values) - len(values) % _RUN
+    rest = np.vecdot(values[cut:].T, weighted[cut:].T)
+    if not cut:
+        return rest
+    runs = (array[:cut].T.reshape(*rest.shape, -1, _RUN) for array in (values, weighted))
+    return rest + np.vecdot(*runs).sum(axis=-1)
 
 
 def _plain(scores: Array) -> Any:
