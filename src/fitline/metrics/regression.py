@@ -133,8 +133,8 @@ def _error_sums(y_true: Any, y_pred: Any, sample_weight: Any, *wanted: str) -> E
     weights = as_weights(sample_weight, len(true))
     if not len(true):
         return ErrorSums()
-    # So little is done to each row that shorter pieces would lose their time to overhead.
-    step = 4 * PIECE // true[0].size + 1
+    # Long pieces spread the overhead, but weights need more temporaries, which outgrow the cache.
+    step = (4 * PIECE if weights is None else PIECE) // true[0].size + 1
     sums = summed(partial(_sum_piece, wanted), true, predicted, weights, step=step)
     if not np.isfinite(sums.absolute + sums.squared).all():
         finite_range(true, "y_true")
