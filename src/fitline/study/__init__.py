@@ -1,0 +1,1 @@
+"""From a table to a chosen, validated model. `run.run_study` is the way in, `result.Result` out."""
