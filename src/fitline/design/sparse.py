@@ -11,7 +11,14 @@ Matrix = Any
 
 
 def rows(X: Matrix, which: Any) -> Matrix:
-    return X[which]
+    """A run of rows shares the matrix's values, which SciPy's slicing would copy."""
+    if not isinstance(which, slice) or which.step not in (None, 1):
+        return X[which]
+    chosen = range(X.shape[0])[which]
+    starts = X.indptr[chosen.start : chosen.start + len(chosen) + 1]
+    view, stored = sparse.csr_array((len(chosen), X.shape[1])), slice(starts[0], starts[-1])
+    view.data, view.indices, view.indptr = X.data[stored], X.indices[stored], starts - starts[0]
+    return view
 
 
 def shifted(X: Matrix, origin: Any) -> Matrix:

@@ -1,6 +1,7 @@
 """Exact leave-one-out errors of ridge regression, for every α in one pass.
 
 Leaving row i out turns its residual r into r / (1 − h), where h = s·dᵀ(DᵀSD + αP)⁻¹d is its leverage.
+On wide data h is within rounding of 1, so there 1 − h comes from the rows' kernel instead.
 """
 
 from __future__ import annotations
@@ -10,14 +11,20 @@ from functools import partial
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, beside, is_sparse, namespace, shifted, to_numpy
+from fitline.design.arrays import EPS, Array, Floats, beside, is_sparse, namespace, shifted, to_numpy
 from fitline.design.block import Block
 from fitline.design.threads import serial_blas
+from fitline.errors import InputError
+from fitline.solvers.choose import MOST_MATRIX_SIDE, solve_path
+from fitline.solvers.columns.matrix import Columns, take_columns
+from fitline.solvers.columns.row_space import RowSpace
 from fitline.solvers.gram import ridge_basis
-from fitline.solvers.problem import Problem
+from fitline.solvers.problem import Problem, linear_scores
 
 # A tile → its rows' residuals f − y when left out, rows × α × targets.
 LeftOut = Callable[[Block], Array]
+
+_SPARSE_ROWS = 512  # at a time, since their coordinates are dense
 
 
 def left_out_errors(problem: Problem, alphas: Floats) -> tuple[Floats, Floats]:
@@ -48,7 +55,18 @@ def left_out_rows(problem: Problem, alphas: Floats) -> Floats:
 
 
 def _left_out(problem: Problem, alphas: Floats) -> LeftOut:
-    moments, p = problem.design.moments, problem.design.n_columns
+    design, p = problem.design, problem.design.n_columns
+    is_wide = design.in_memory and p >= design.n_rows - 1
+    if (design.n_rows if is_wide else p) > MOST_MATRIX_SIDE:
+        raise InputError(
+            f"Exact leave-one-out needs at most {MOST_MATRIX_SIDE:,} rows or columns, but X has "
+            f"{design.n_rows:,} and {p:,}. Pass cv=5."
+        )
+    if is_wide:
+        with np.errstate(all="ignore"):
+            numbers, residuals = _wide_residuals(problem, alphas / design.total_weight)
+        return lambda tile: residuals[np.searchsorted(numbers, tile.row_numbers())]
+    moments = design.moments
     products = moments.products(centred=problem.fit_intercept)
     basis, curvatures = ridge_basis(products[:p, :p], problem.penalty.l2, alphas / moments.weight)
     rotated = (basis.T @ products[:p, p:])[:, None, :] / curvatures.T[:, :, None]
@@ -63,6 +81,9 @@ def _residuals(
     basis: Floats, rotated: Floats, inverses: Floats, mean: Floats, base: float, tile: Block
 ) -> Array:
     X, (p, n_alphas, n_targets) = tile.X, rotated.shape
+    if is_sparse(X) and len(tile) > _SPARSE_ROWS:
+        parts = (tile[at : at + _SPARSE_ROWS] for at in range(0, len(tile), _SPARSE_ROWS))
+        return np.concatenate([_residuals(basis, rotated, inverses, mean, base, t) for t in parts])
     if is_sparse(X):
         coordinates = X @ basis - mean[:p] @ basis
     else:
@@ -74,4 +95,44 @@ def _residuals(
     if tile.weight is not None:
         leverage *= tile.weight[:, None]
     residuals /= (1.0 - leverage)[:, :, None]
+    return residuals
+
+
+def _wide_residuals(problem: Problem, alphas: Floats) -> tuple[Array, Floats]:
+    """The rows' numbers, and their left-out residuals."""
+    columns, rows = Columns(problem), problem.design.collect()
+    residuals = _kernel_residuals(RowSpace(columns, problem.penalty.l2), alphas)
+    if len(columns.rows) == len(rows):
+        return rows.row_numbers(), residuals
+    # A row without weight is left out of the full fit already.
+    order, y = np.argsort(-alphas), rows.y.reshape(len(rows), -1)
+    every = np.empty((len(rows), *residuals.shape[1:]))
+    for i, found in zip(order, solve_path(problem, alphas[order]), strict=True):
+        every[:, i] = linear_scores(rows.X, found.coef, found.intercept).T - y
+    every[rows.weight > 0] = residuals
+    return rows.row_numbers(), every
+
+
+def _kernel_residuals(space: RowSpace, alphas: Floats) -> Floats:
+    """They are −(G·y)ᵢ/Gᵢᵢ for G = (kernel + α·I)⁻¹ (Rifkin and Lippert, 2007).
+
+    The intercept and the columns kept apart from the kernel each take a term of rank one from G.
+    """
+    columns, root = space.columns, np.sqrt(space.columns.share)[:, None]
+    spectrum, U = np.linalg.eigh(space.weighted_kernel())
+    y, apart = columns.rows.y.reshape(len(U), -1), to_numpy(take_columns(columns.X, space.apart))
+    l2 = space.l2[space.apart]
+    if columns.problem.fit_intercept:
+        y, l2 = y - columns.share @ y, np.append(l2, 0.0)
+        apart = np.hstack([apart - space.mean[space.apart], np.ones_like(root)])
+    y, apart, squares = U.T @ (root * y), U.T @ (root * apart), U * U
+    residuals = np.empty((len(U), len(alphas), y.shape[1]))
+    for i, alpha in enumerate(alphas):
+        damping = (np.maximum(spectrum, 0.0)[:, None] + alpha) ** -0.5
+        stacked = np.vstack([damping * apart, np.diag(np.sqrt(alpha * l2))])
+        lengths = np.linalg.norm(stacked, axis=0)
+        Q, sizes, _ = np.linalg.svd(stacked / np.where(lengths, lengths, 1.0), full_matrices=False)
+        terms = damping * Q[: len(U), sizes > len(U) * EPS]
+        diagonal = squares @ damping**2 - ((U @ terms) ** 2).sum(axis=1, keepdims=True)
+        residuals[:, i] = U @ (terms @ (terms.T @ y) - damping**2 * y) / (diagonal * root)
     return residuals

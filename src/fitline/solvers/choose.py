@@ -1,21 +1,37 @@
-"""The one place that matches a method to a problem."""
+"""The one place that matches a method to a problem.
+
+Tall dense data go to the methods on moments or a Hessian. Wide and sparse data are narrowed to a
+working set of columns or to the span of the rows, or else solved by truncated Newton. That is tried
+first wherever it may be quicker, for as long as the direct method would have taken.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from fitline.design.arrays import Floats
+from fitline.design.matrix import Design
 from fitline.design.threads import serial_blas
+from fitline.errors import InputError
 from fitline.objective.losses import Squared
 from fitline.solvers.absent_classes import lacks_a_class, without_absent_classes
 from fitline.solvers.classification import classification_path
+from fitline.solvers.columns.iterative import iterative_path
+from fitline.solvers.columns.matrix import PathMethod
+from fitline.solvers.columns.row_space import row_space_path
+from fitline.solvers.columns.working_set import working_set_path
 from fitline.solvers.gram import lasso_path, ridge_path
 from fitline.solvers.least_squares import least_squares
 from fitline.solvers.problem import Problem, Solution
 
-PathMethod = Callable[[Problem, Floats, Solution | None], list[Solution]]
+MOST_MATRIX_SIDE = 10_000  # of a Gram matrix, kernel or Hessian
+_FEW_COLUMNS = 40
+_SMALL_VALUES = 1 << 18
+_MOST_REFINED_VALUES = 1 << 23
+_LEAST_STEPS = 60  # that conjugate gradients must be allowed, for each α, to be worth a try
+_STEPS_PER_ITERATION = 10
 
 
 def solve(problem: Problem, alpha: float = 0.0, start: Solution | None = None) -> Solution:
@@ -36,7 +52,8 @@ def solve_path(problem: Problem, alphas: Floats, start: Solution | None = None) 
 
 def uses_moments(problem: Problem) -> bool:
     """Whether the moments are all that the method needs of the rows."""
-    return isinstance(problem.loss, Squared)
+    fits = problem.design.n_columns <= MOST_MATRIX_SIDE
+    return isinstance(problem.loss, Squared) and fits and _is_tall(problem)
 
 
 def measure(problem: Problem) -> None:
@@ -45,14 +62,99 @@ def measure(problem: Problem) -> None:
         _ = problem.design.moments
 
 
+def _is_tall(problem: Problem) -> bool:
+    design, p = problem.design, problem.design.n_columns
+    if p <= _FEW_COLUMNS or not design.in_memory or not design.source.n_rows:
+        return True
+    # All the source's rows count, so that every fold of a search goes the same way.
+    n = design.source.n_rows
+    if p >= n or p > MOST_MATRIX_SIDE:
+        return False
+    if design.is_sparse:
+        return n * p <= _SMALL_VALUES
+    return not problem.shape.l1_ratio or p * problem.loss.n_outputs <= max(1000, n // 10)
+
+
 def _method(problem: Problem, alphas: Floats) -> PathMethod:
+    design, smooth = problem.design, _is_smooth(problem, alphas)
+    if _is_tall(problem):
+        _refuse_if_too_wide(problem, alphas)
+        return _tall_path
+    if alphas.any() and not alphas.all():
+        return _path_then_limit
+    if not smooth:
+        return partial(working_set_path, _narrow_path)
+    if design.n_columns >= design.n_rows:
+        return partial(_quicker_path, partial(row_space_path, _narrow_path), design.n_rows)
+    return _narrow_path
+
+
+def _is_smooth(problem: Problem, alphas: Floats) -> bool:
+    return not (problem.shape.positive or (alphas.any() and problem.penalty.l1.any()))
+
+
+def _refuse_if_too_wide(problem: Problem, alphas: Floats) -> None:
+    size = problem.design.n_columns
     if not isinstance(problem.loss, Squared):
-        return classification_path
+        size *= problem.loss.n_outputs
+        if size <= MOST_MATRIX_SIDE or problem.design.in_memory:
+            return
+        if _is_smooth(problem, alphas) and alphas.all() and problem.penalty.l2.all():
+            return  # L-BFGS needs no matrix
+    if size > MOST_MATRIX_SIDE:
+        raise InputError(
+            f"The model has {size:,} coefficients, past the limit of {MOST_MATRIX_SIDE:,} for data "
+            "that are not in memory. Use fewer columns, or pass a NumPy or SciPy sparse array."
+        )
+
+
+def _path_then_limit(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
+    path = solve_path(problem, alphas[alphas > 0], start)
+    return path + [solve(problem)] * (len(alphas) - len(path))
+
+
+def _tall_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
+    design = problem.design
+    if not isinstance(problem.loss, Squared):
+        return classification_path(problem, alphas, start)
     if problem.shape.positive or (problem.shape.l1_ratio and alphas.any()):
-        return lasso_path
-    return _exact_least_squares if len(alphas) == 1 else ridge_path
+        return lasso_path(problem, alphas, start)
+    if len(alphas) > 1:
+        return ridge_path(problem, alphas, start)
+    if design.is_sparse and design.n_rows * design.n_columns > _MOST_REFINED_VALUES:
+        design = Design.of_moments(design.moments)  # refinement would work on dense rows
+    return [least_squares(design, alphas[0] * problem.penalty.l2, problem.fit_intercept).solution()]
 
 
-def _exact_least_squares(problem: Problem, alphas: Floats, _: Solution | None) -> list[Solution]:
-    l2 = alphas[0] * problem.penalty.l2
-    return [least_squares(problem.design, l2, problem.fit_intercept).solution()]
+def _narrow_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
+    return _quicker_path(_tall_path, problem.design.n_columns, problem, alphas, start)
+
+
+def _quicker_path(
+    direct: PathMethod, side: int, problem: Problem, alphas: Floats, start: Solution | None
+) -> list[Solution]:
+    """`direct` works on a square matrix with this `side`."""
+    allowed = _STEPS_PER_ITERATION * problem.max_iter * len(alphas)
+    if side > MOST_MATRIX_SIDE:
+        return iterative_path(problem, alphas, start, allowed)
+    patience = int(_cost_in_steps(problem, side, len(alphas)))
+    if patience >= _LEAST_STEPS * len(alphas):
+        path = iterative_path(problem, alphas, start, patience)
+        if all(found.suboptimality < np.inf or found.n_iter < problem.max_iter for found in path):
+            return path
+    return direct(problem, alphas, start)
+
+
+def _cost_in_steps(problem: Problem, side: int, n_alphas: int) -> float:
+    """About how many conjugate-gradient steps take as long as a direct method. In nanoseconds."""
+    design, n_outputs = problem.design, problem.loss.n_outputs
+    n, p = design.n_rows, design.n_columns
+    values = design.source.whole().X.size * n / design.source.n_rows if design.is_sparse else n * p
+    step = 8e4 + n_outputs * (10 * (n + p) + values * (0.8 if design.is_sparse else 0.3))
+    products = 6 * values**2 / (n * p / side) if design.is_sparse else values * side / 80
+    if isinstance(problem.loss, Squared):
+        return (products + side**3 / 100 + (60 if side == p else 20) * side**2) / step
+    size, hessians = side * n_outputs, 4 + 2 * n_alphas
+    if side != p:  # the basis is found once; what follows is chosen afresh
+        return (products + side**3 / 30) / step
+    return hessians * (products * n_outputs**2 + size**3 / 100 + 20 * size**2) / step

@@ -1,0 +1,1 @@
+"""Methods for wide and sparse data, which need every row in memory."""

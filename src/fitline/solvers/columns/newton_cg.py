@@ -1,0 +1,198 @@
+"""Truncated Newton (Dembo and Steihaug, 1983): the Hessian is only ever multiplied by a vector.
+
+It serves every loss and penalty. Each step is found in columns centred under the loss's curvature,
+a change of variables that touches the intercept alone and so leaves sparse data as they are.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import partial, reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from fitline.design.arrays import EPS, Floats, Indices
+from fitline.design.moments import ROUNDING
+from fitline.objective.losses import Squared
+from fitline.objective.penalty import Penalty
+from fitline.solvers.columns.conjugate import Quadratic
+from fitline.solvers.columns.matrix import Band, Columns
+from fitline.solvers.surface import Movement, Point, Surface, movement
+
+_NEARLY_VIOLATING = 0.8
+_HEAVY = 1e4
+
+
+@dataclass(slots=True)
+class ScoredPoint(Point):
+    scores: Floats = field(kw_only=True)
+    curvature: Floats = field(kw_only=True)  # of each row's loss, outputs × rows, weighted
+
+
+class NewtonCG(Surface):
+    """The surface and the method in one, since both work on the rows' scores."""
+
+    name = "newton-cg"
+
+    def __init__(self, columns: Columns, patience: int, y: Floats | None = None) -> None:
+        problem = columns.problem
+        self.columns, self.design, self._loss = columns, problem.design, problem.loss
+        self.centre = columns.origin if problem.fit_intercept else None
+        self.patience = patience  # conjugate-gradient steps left
+        self.penalties_begun = 0  # while some patience was left
+        self.may_be_long = True
+        self._y = columns.rows.y if y is None else y
+        # An exact fit is judged against the target's size, since its own objective is rounding.
+        self._floor = 0.0 if y is None else 1e-13 * float(columns.share @ y**2)
+        self._penalty: Penalty | None = None
+        self._p = problem.design.n_columns
+        self._last: ScoredPoint | None = None
+        self._taken: Indices = np.arange(self._p)
+        self._bands = columns.bands
+        self._first_squares: Floats | None = None
+        self._flat = False
+
+    def evaluate(self, theta: Floats, step: Floats | None) -> ScoredPoint:
+        loss: Any = self._loss
+        is_squared, y, share = isinstance(loss, Squared), self._y, self.columns.share
+
+        @np.errstate(all="ignore")
+        def part(band: Band, rows: slice) -> tuple[Any, ...]:
+            z, moved = _scores(band, theta, self._p), Movement(0.0, 0.0, 0.0)
+            losses, residual = loss.evaluate(z, y[rows])
+            pulls, size = residual * share[rows], np.abs(residual)
+            if step is not None and self._last is not None and not is_squared:
+                change = loss.margins(z - self._last.scores[:, rows], y[rows])
+                moved = movement(loss.margins(z, y[rows]), change, None)
+            curvature = share[None, rows] if is_squared else share[rows] * size * (1.0 - size)
+            return losses @ share[rows], _sums(band, pulls, theta), moved, z, curvature
+
+        losses, gradients, moves, scores, curvatures = zip(*self.columns.map(part), strict=True)
+        moved = None if step is None else Movement(*map(max, zip(*moves, strict=True)))
+        return ScoredPoint(
+            theta,
+            float(sum(losses)) + self._floor,
+            reduce(add, gradients),
+            movement=moved,
+            scores=np.hstack(scores),
+            curvature=np.hstack(curvatures),
+        )
+
+    def propose(self, point: Point, penalty: Penalty) -> tuple[Floats, float]:
+        assert isinstance(point, ScoredPoint)
+        self._last, step = point, np.zeros_like(point.theta)
+        if not self.patience:
+            return step, 0.0
+        self.penalties_begun += penalty is not self._penalty
+        self._penalty = penalty
+        if not penalty.is_smooth:
+            self._focus(point, penalty)
+        live = np.append(self._taken, np.arange(self._p, len(penalty.l1)))
+        model, mean = self.last_model = self.model(point, penalty.select(live))
+        theta = point.theta.take(live, axis=1)
+        slope = _centred(point.gradient.take(live, axis=1), mean) + penalty.l2[live] * theta
+        enough = partial(self._enough, point.loss + penalty.value(point.theta))
+        target, gain, steps = model.minimise(theta, slope, enough, self.patience)
+        self.patience -= steps
+        step[:, live] = _uncentred(target - theta, mean)
+        return step, gain
+
+    def model(self, point: ScoredPoint, penalty: Penalty) -> tuple[Quadratic, Floats]:
+        """The objective near the point in centred columns, and the means that centre them."""
+        width, n_outputs = len(self._taken), len(point.theta)
+        mean, diagonal = self._diagonal(point, penalty.l2)
+        inverse = np.where(diagonal > 0, 1 / diagonal, 0.0)
+        bounded = penalty.positive & (np.arange(len(penalty.l1)) < width)
+        share = self.columns.share
+        probability = self._loss.mean(point.scores) if n_outputs > 1 else None
+
+        def times(direction: Floats) -> Floats:
+            theta = _uncentred(direction, mean)
+
+            def part(band: Band, rows: slice) -> Floats:
+                z = _scores(band, theta, width)
+                if probability is None:
+                    return _sums(band, z * point.curvature[:, rows], theta)
+                f = probability[:, rows]
+                return _sums(band, (z - (f * z).sum(0)) * f * share[rows], theta)
+
+            product = reduce(add, self.columns.map(part, self._bands))
+            return _centred(product, mean) + penalty.l2 * direction
+
+        # Softmax ignores a shift common to all classes; without a kink, the best such shift is 0.
+        gauge = inverse * ((penalty.l1 == 0) & ~bounded) / (inverse.sum(0) + (inverse[0] == 0))
+
+        def precondition(residual: Floats) -> Floats:
+            scaled = residual * inverse
+            return scaled if n_outputs == 1 else scaled - gauge * scaled.sum(0)
+
+        l1 = None if penalty.is_smooth else penalty.l1
+        return Quadratic(times, precondition, l1, bounded), mean
+
+    def _diagonal(self, point: ScoredPoint, l2: Floats) -> tuple[Floats, Floats]:
+        """The columns' means under the curvature, and the preconditioner: 0 for a constant."""
+        weight, by_output = point.curvature.sum(0), point.curvature.sum(1)
+        total, width = by_output.sum(), len(self._taken)
+        parts = self.columns.map(lambda band, at: band.sums_and_squares(weight[at]), self._bands)
+        sums, squares = reduce(add, parts) / total
+        self.design.require_finite(squares * total)
+        mean = np.zeros(width) if self.centre is None else sums
+        noise = 64 * EPS * squares + (ROUNDING * self.columns.origin[self._taken]) ** 2
+        spread = squares - mean**2
+        spread = np.where(spread > noise, spread, noise * (squares > noise))
+        if width == self._p:
+            if self._first_squares is None:
+                self._first_squares = total * squares
+            self._flat = bool((total * squares < 1e-9 * self._first_squares)[l2[:width] == 0].any())
+        return mean, by_output[:, None] * np.append(spread, np.ones(len(l2) - width)) + l2
+
+    def _focus(self, point: Point, penalty: Penalty) -> None:
+        """Leave out of the products the columns that will stay at zero."""
+        p = self._p
+        pull, l1 = penalty.pull(point.gradient[:, :p]).max(axis=0), penalty.l1[:p]
+        needed = point.theta[:, :p].any(axis=0) | (pull > l1)
+        wanted = np.flatnonzero(needed | (pull >= _NEARLY_VIOLATING * l1))
+        if needed[self._taken].sum() < needed.sum() or 2 * len(wanted) < len(self._taken):
+            self._taken = wanted
+            self._bands = self.columns.map(lambda band, _: band.take(wanted))
+
+    def _enough(self, objective: float, gain: float) -> float:
+        """Solve no better than the model is good for, nor than the last step needs."""
+        tol, progress = self.columns.problem.tol, gain / (objective or 1.0)
+        floor = max(tol**2 / 100, EPS**2 * 1e4)
+        forcing = 1e-8 if isinstance(self._loss, Squared) else min(0.01, np.sqrt(progress))
+        return objective * max(floor, progress * forcing)
+
+    def distrust(self) -> None:
+        """The Hessian is always the true one, so there is none safer."""
+
+    def is_exact(self, point: Point) -> bool:
+        return True
+
+    def is_flat(self) -> bool:
+        return self._flat
+
+
+def _scores(band: Band, theta: Floats, width: int) -> Floats:
+    scores = band.times(theta[:, :width])
+    return scores + theta[:, width:] if theta.shape[1] > width else scores
+
+
+def _sums(band: Band, weights: Floats, theta: Floats) -> Floats:
+    sums = band.weighted_sums(weights)
+    return sums if sums.shape == theta.shape else np.hstack([sums, weights.sum(1, keepdims=True)])
+
+
+def _centred(gradient: Floats, mean: Floats) -> Floats:
+    if gradient.shape[1] > len(mean):
+        gradient[:, :-1] -= gradient[:, -1:] * mean
+    return gradient
+
+
+def _uncentred(step: Floats, mean: Floats) -> Floats:
+    if step.shape[1] > len(mean):
+        step = step.copy()
+        step[:, -1] -= step[:, :-1] @ mean
+    return step
