@@ -49,7 +49,7 @@ class Job:
     reference: Entrant | None = None  # an untimed, tight run that sets the objective to reach
     accuracy: float = 1e-6
     minimised: bool = True  # otherwise the score must equal the reference's
-    timeout: float = 30  # seconds for one entrant at one tolerance
+    timeout: float = 45  # seconds for one entrant at one tolerance
 
 
 def excess(objective: Floats, best: Floats) -> float:

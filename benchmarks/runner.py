@@ -29,7 +29,7 @@ class Result:
 
     @property
     def seconds(self) -> float:
-        return self.warm or self.cold
+        return min(self.cold, self.warm or np.inf)
 
 
 class Contest:

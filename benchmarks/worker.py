@@ -28,7 +28,7 @@ def measure(
     objective = np.atleast_1d([] if entrant.is_yardstick else job.score(data, answer))
     del result, answer
     missed = best and objective.size and excess(objective, np.fmin(objective, best)) > job.accuracy
-    once = missed or entrant is job.reference or cold > job.timeout / 2
+    once = missed or entrant is job.reference or cold > job.timeout / 3
     warm = None if once else warm_time(trial.run)
     return {"cold": cold, "warm": warm, "memory": memory, "objective": objective.tolist()}
 

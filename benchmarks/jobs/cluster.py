@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks import data
-from benchmarks.entrants import Ladder, estimator, ladder
+from benchmarks.entrants import Ladder, estimator
 from benchmarks.job import Data, Entrant, Job, Trial
 from benchmarks.jobs.dense import EXACT_LEAST_SQUARES, EXACT_LOGISTIC
 from benchmarks.objectives import logistic, penalised, squared
@@ -35,12 +35,9 @@ def on_cluster(name: str, home: str, tolerances: Ladder = (None,), **parameters:
     return replace(local, prepare=prepare)
 
 
-def dask_ml(model: str) -> list[Entrant]:
+def dask_ml(model: str) -> Entrant:
     home = f"dask_ml.linear_model.{model}"
-    return [
-        on_cluster("dask-ml newton", home, ladder(1, 3), solver="newton"),
-        on_cluster("dask-ml lbfgs", home, [100, 1, 0.01], solver="lbfgs", C=1e12),
-    ]
+    return on_cluster("dask-ml newton", home, [10, 0.5, 0.1, 0.01], solver="newton")
 
 
 JOBS = [
@@ -50,7 +47,7 @@ JOBS = [
         "5x",
         lambda _: data.with_alphas(data.dense(ROWS, WIDTH), 0),
         penalised(squared),
-        [on_cluster("fitline", "fitline.LinearRegression"), *dask_ml("LinearRegression")],
+        [on_cluster("fitline", "fitline.LinearRegression"), dask_ml("LinearRegression")],
         EXACT_LEAST_SQUARES,
     ),
     Job(
@@ -61,7 +58,7 @@ JOBS = [
         penalised(logistic),
         [
             on_cluster("fitline", "fitline.LogisticRegression", C=np.inf),
-            *dask_ml("LogisticRegression"),
+            dask_ml("LogisticRegression"),
         ],
         EXACT_LOGISTIC,
     ),
