@@ -16,6 +16,16 @@ Data is a path, a glob, a list of those, or a pandas, polars or Arrow table. Wha
 with it raises `InputError`.
 """
 
+import os
+import sys
+
+if sys.platform == "linux":
+    import resource
+
+    # Arrow's own allocator reserves a gigabyte of addresses. It is chosen when Arrow is imported.
+    if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+
 from fitline.tables.batches import UNSEEN, Batch, read_batches
 from fitline.tables.files import check_output, input_paths, replacing
 from fitline.tables.output import attach_results, write_results

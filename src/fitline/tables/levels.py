@@ -66,21 +66,24 @@ class LevelTally:
         ), recode
 
     def _levels(self) -> tuple[tuple[str, ...], tuple[int, ...], Floats]:
-        spellings = list(self._codes)
-        counts = self._counts[: len(spellings)]
-        keys = list(map(level_key, spellings))
-        distinct = set(keys)
-        ordered = sorted(distinct - (NEVER_LEVELS if "+" in distinct else MISSING))
-        with suppress(ValueError):
-            ordered = sorted(ordered, key=float)
-        places = {key: place for place, key in enumerate(ordered)}
-        recode = np.array([places.get(key, -1) for key in keys] + [-1])
-        names, totals = [""] * len(ordered), [0] * len(ordered)
-        rising = np.lexsort((-np.arange(len(counts)), counts))
-        for code, place, count in zip(
-            rising.tolist(), recode[rising].tolist(), counts[rising].tolist(), strict=True
-        ):
-            if place >= 0:
-                names[place] = spellings[code]
-                totals[place] += count
-        return tuple(names), tuple(totals), np.where(recode < 0, np.nan, recode)
+        spellings, self._codes = list(self._codes), {}
+        places = _sorted_places(list(map(level_key, spellings)))
+        kept = np.flatnonzero(places >= 0)
+        counts = self._counts[kept]
+        by_place = kept[np.lexsort((-counts, places[kept]))]
+        commonest = by_place[np.diff(places[by_place], prepend=-1) > 0]
+        return (
+            tuple(spellings[code] for code in commonest),
+            tuple(np.bincount(places[kept], counts).astype(np.int64).tolist()),
+            np.append(np.where(places < 0, np.nan, places), np.nan),
+        )
+
+
+def _sorted_places(keys: list[str]) -> NDArray[Any]:
+    """Each key's place among the sorted levels, or -1 for missing."""
+    missing = NEVER_LEVELS if "+" in keys else MISSING
+    ordered = sorted(key for key in dict.fromkeys(keys) if key not in missing)
+    with suppress(ValueError):
+        ordered = sorted(ordered, key=float)
+    places = {key: place for place, key in enumerate(ordered)}
+    return np.fromiter((places.get(key, -1) for key in keys), np.intp, len(keys))

@@ -73,7 +73,7 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Sequence[str]) -> tuple[i
     A title may name one too, so a row far narrower than another that does is passed over.
     """
     keys = {name_key(name) for name in wanted}
-    named = [len(keys.intersection(map(name_key, row))) for row in rows]
+    named = [len(keys.intersection(map(name_key, set(row)))) for row in rows]
     filled = [sum(1 for cell in row if cell.strip(SPACES)) for row in rows]
     most = max(named, default=0)
     widest = max((n for n, count in zip(filled, named, strict=True) if count == most), default=0)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -17,9 +19,12 @@ from fitline.tables.arrow import Column
 from fitline.tables.pieces import HEADER_SEARCH_ROWS, Part, Piece, find_header, piece_rows
 from fitline.tables.spelling import SPACES, listed, name_key, shown
 
+MAX_SHEET_BYTES = 1 << 29
+
 
 def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str]) -> Part:
     """The sheet asked for, else the first that names the most of `wanted`."""
+    _check_size(path, label)
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
@@ -39,10 +44,21 @@ def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str])
                 break
     except CalamineError as error:
         raise InputError(
-            f"Cannot read {label} as a spreadsheet ({error}). Save it again as xlsx or CSV."
+            f"Cannot read {label} as a spreadsheet ({error}). Save it again as xlsx or CSV, "
+            "without any stray cells far from the table."
         ) from None
     assert best
     return best[1]
+
+
+def _check_size(path: Path, label: str) -> None:
+    """A sheet is loaded whole, and a small file can unpack to a vast one."""
+    with suppress(BadZipFile, NotImplementedError, UnicodeError), ZipFile(path) as archive:
+        if any(member.file_size > MAX_SHEET_BYTES for member in archive.infolist()):
+            raise InputError(
+                f"A sheet of {label} unpacks to over {MAX_SHEET_BYTES >> 20} MB, which is the "
+                "limit. Save it as CSV, which can be of any length."
+            )
 
 
 def _part(cells: CalamineSheet, label: str, wanted: Sequence[str]) -> tuple[int, Part]:
