@@ -27,7 +27,7 @@ from fitline.report.charts.marks import (
     mark,
     numbers,
 )
-from fitline.report.wording import number
+from fitline.study.wording import number
 
 MOST_CLASSES = 20
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -17,15 +17,19 @@ from fitline.report.charts.marks import (
     chart,
     colours,
     label,
+    line,
     mark,
     numbers,
     span,
 )
-from fitline.report.wording import number
+from fitline.study.result import Effect
+from fitline.study.wording import number, percent
 
 MOST_TERMS = 20
 _ROW_WIDTH = WIDTH + 40  # these charts have no axis on the left
 _PITCH = 36
+_MOST_LEVELS = 10
+_MILLISECONDS_A_DAY = 86_400_000
 
 
 def coefficients(
@@ -54,6 +58,50 @@ def coefficients(
         numbers(axis),
         f"The {MOST_TERMS} largest of {len(terms):,} terms" if len(terms) > MOST_TERMS else "",
         classes,
+    )
+
+
+def influence(columns: Sequence[str], shares: Sequence[float]) -> Spec:
+    bars = mark("rule", x=0, x2=shares, y=np.arange(len(columns))).styled(strokeWidth=8)
+    return _rows("Influence", columns, map(percent, shares), [bars], (0.0, 1.0), None)
+
+
+def effect(
+    found: Effect, curves: Mapping[str, Floats], title: str, ends: tuple[float, float], shares: bool
+) -> Spec:
+    """The prediction at each value of a column: a curve for numbers, a row for each level."""
+    axis = numbers(title, "~%" if shares else "", ends)
+    if found.kind == "level":
+        return _level_effect(found, curves, axis, percent if shares else number)
+    values, x = np.array(found.values), numbers(found.column, domain=span(found.values))
+    if found.kind == "date":
+        values = values * _MILLISECONDS_A_DAY
+        x |= {"type": "temporal", "scale": {"type": "utc"}}
+        x["axis"]["labelExpr"] = "utcFormat(datum.value, '%Y-%m-%d')"
+    marks = [line(values, y, color=name).styled(strokeWidth=2.5) for name, y in curves.items()]
+    return chart(found.column, marks, size=(WIDTH, 180), x=x, y=axis, color=colours(curves))
+
+
+def _level_effect(
+    found: Effect, curves: Mapping[str, Floats], axis: Spec, show: Callable[[float], str]
+) -> Spec:
+    """The commonest levels, with those of the least and the greatest prediction."""
+    main = max(curves.values(), key=np.ptp)
+    shown = np.union1d(np.arange(len(main))[: _MOST_LEVELS - 2], [main.argmin(), main.argmax()])
+    shown = shown[np.argsort(-main[shown], kind="stable")]
+    marks = [
+        mark("circle", x=x[shown], y=np.arange(len(shown)), color=name).styled(size=110, opacity=1)
+        for name, x in curves.items()
+    ]
+    return _rows(
+        found.column,
+        [str(found.values[i]) for i in shown],
+        map(show, main[shown]) if len(curves) == 1 else [""] * len(shown),
+        marks,
+        axis["scale"]["domain"],
+        axis,
+        "Only some levels are shown." * (len(shown) < len(main)),
+        list(curves),
     )
 
 

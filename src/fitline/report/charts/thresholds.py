@@ -18,7 +18,7 @@ from fitline.report.charts.marks import (
     numbers,
     shares,
 )
-from fitline.report.wording import number
+from fitline.study.wording import number
 
 Tables = Mapping[str, ThresholdTable]
 
@@ -92,7 +92,7 @@ def threshold_cost(table: ThresholdTable, cost_fp: float, cost_fn: float, thresh
 def _scored(
     tables: Tables, what: str, score: Callable[[ThresholdTable], float]
 ) -> tuple[Tables, str]:
-    """Thinned tables, named with the scores of the whole ones, and a note on those scores."""
+    """Thinned tables, named with their scores before thinning, and a note on those."""
     most = max(100, _MOST_CORNERS // len(tables))
     named = {f"{name} ({score(table):.3f})": table.thinned(most) for name, table in tables.items()}
     if len(tables) > 1:

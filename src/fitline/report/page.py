@@ -1,0 +1,37 @@
+"""The report: one HTML file that needs no network."""
+
+from __future__ import annotations
+
+import jinja2
+
+from fitline.report import figures, tables
+from fitline.report.drawing import draw
+from fitline.report.slider import slider
+from fitline.study import wording
+from fitline.study.result import Result
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("fitline.report"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {"number": wording.number, "counted": wording.counted}
+
+
+def render(result: Result) -> str:
+    """The whole page. Its size does not depend on the number of rows."""
+    sections = figures.by_section(result)
+    shown = [figure for section in sections.values() for figure in section]
+    pictures = draw([figure.spec | {"title": None} for figure in shown])
+    return _TEMPLATES.get_template("page.html").render(
+        result=result,
+        figures=sections,
+        pictures=dict(zip(shown, pictures, strict=True)),
+        scores=tables.scores(result),
+        by_class=tables.by_class(result),
+        columns=tables.columns(result),
+        coefficients=tables.coefficients(result),
+        slider=slider(result),
+    )
