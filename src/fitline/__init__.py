@@ -27,6 +27,8 @@ _HOMES = {
     "estimators.polynomial": ("PolynomialRegression",),
     "estimators.cross_validated": ("ElasticNetCV", "LassoCV", "LogisticRegressionCV", "RidgeCV"),
     "estimators.path": ("regularization_path",),
+    "objective.losses": ("sigmoid",),
+    "solvers.descent": ("GradientDescent",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 

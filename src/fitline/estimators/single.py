@@ -5,7 +5,13 @@ from __future__ import annotations
 from typing import Any, Self
 
 from fitline.estimators.base import LinearModel, estimator
+from fitline.solvers.descent import descend, descent_named
 from fitline.solvers.problem import Problem, Solution
+
+_DESCENDED = (
+    "No standard errors or p-values: gradient descent stops near the optimum, not at it. "
+    "Fit with solver='auto' and no penalty to get them."
+)
 
 
 @estimator
@@ -25,6 +31,11 @@ class SingleFit(LinearModel):
         problem = self._problem(X, y, sample_weight, self._l1_ratio())
         self._fit(problem, self._alpha(problem.design.total_weight), self._warm_start(problem))
         return self
+
+    def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
+        if (settings := descent_named(self.solver)) is None:
+            return super()._fit(problem, alpha, start)
+        return self._adopt(descend(problem, alpha, settings, start), _DESCENDED)
 
     def _warm_start(self, problem: Problem) -> Solution | None:
         if not (self.warm_start and "coef_" in vars(self)):

@@ -1,0 +1,300 @@
+"""The loops of descent, compiled. θ has a row [w, b] for each output and is changed in place.
+
+Every loop makes the same update, with g the batch's mean gradient:
+
+    θ ← shrink(θ − rate·pace·(g + drift + l2·θ),  rate·pace·l1)
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from fitline.design.arrays import Array, Floats, Indices
+from fitline.design.compiled import compiled
+
+_ROWS_AHEAD = 4
+_LINE_BYTES = 64
+_IN_BATCH = -1
+
+
+class Rule(NamedTuple):
+    """Arrays have a value for each column of θ."""
+
+    pace: Floats
+    l1: Floats
+    l2: Floats
+    positive: bool
+    is_squared: bool
+    steepest: float  # if not 0, no row's step may overshoot a loss that curves this much
+    anchor: Floats  # if it has rows, g is taken less its value at this θ
+    drift: Floats
+
+
+class Rows(NamedTuple):
+    order: Indices
+    y: Floats  # rows × targets, or a column of class codes
+    weight: Floats  # relative to the mean; empty if they are all 1
+    batch_size: int
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(_: Any, address: Any) -> Any:
+    """Start loading memory that will be needed soon. Shuffled rows defeat the processor's guess."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, word = ir.PointerType(ir.IntType(8)), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), *map(word, (0, 3, 1))])
+
+    return types.void(types.intp), generate
+
+
+@compiled
+def _shrunk(value: float, threshold: float, positive: bool) -> float:
+    if value > threshold or math.isnan(value):
+        return value - threshold
+    return value + threshold if value < -threshold and not positive else 0.0
+
+
+@compiled
+def _sigmoid(z: float) -> float:
+    return 1.0 / (1.0 + math.exp(-z))
+
+
+@compiled
+def _softmax(z: Floats, side: int) -> None:
+    top, total = -math.inf, 0.0
+    for k in range(z.shape[1]):
+        top = max(top, z[side, k])
+    for k in range(z.shape[1]):
+        z[side, k] = math.exp(z[side, k] - top)
+        total += z[side, k]
+    for k in range(z.shape[1]):
+        z[side, k] /= total
+
+
+@compiled
+def _residuals(z: Floats, y: Floats, row: int, is_squared: bool, is_anchored: bool) -> None:
+    """Turn the scores z[0] into f − y, or into f less the anchor's f, whose scores are z[1]."""
+    is_softmax = not is_squared and z.shape[1] > 1
+    for side in range(1 + is_anchored):
+        if is_softmax:
+            _softmax(z, side)
+        elif not is_squared:
+            z[side, 0] = _sigmoid(z[side, 0])
+    for k in range(z.shape[1]):
+        z[0, k] -= z[1, k] if is_anchored else 1.0 * (y[row, 0] == k) if is_softmax else y[row, k]
+
+
+@compiled
+def _share(rate: float, weight: float, batch: int, curvature: float) -> float:
+    """What a row's residual is multiplied by."""
+    share = rate * weight / batch
+    return share / max(1.0, share * curvature)
+
+
+@compiled
+def dense_steps(
+    theta: Floats, X: Array, centre: Floats, rows: Rows, rule: Rule, rate: float
+) -> None:
+    order, y, weight, batch_size = rows
+    pace, l1, l2, positive, is_squared, steepest, anchor, drift = rule
+    n_outputs, p, is_anchored = len(theta), X.shape[1], len(anchor) > 0
+    decay, push, threshold = 1.0 - rate * pace * l2, rate * pace * drift, rate * pace * l1
+    shrinks = positive or threshold.any()
+    x, z, pull = np.empty(p), np.zeros((2, n_outputs)), np.zeros_like(theta)
+    address, row_bytes = np.intp(X.ctypes.data), X.strides[0]
+    for first in range(0, len(order), batch_size):
+        last = min(first + batch_size, len(order)) - 1
+        for i in range(first, last + 1):
+            row, ahead = order[i], order[min(i + _ROWS_AHEAD, len(order) - 1)]
+            for offset in range(0, min(row_bytes, 2048) + _LINE_BYTES - 1, _LINE_BYTES):
+                _prefetch(address + ahead * row_bytes + offset)
+            size, score = pace[p], theta[0, p]
+            for j in range(p):
+                x[j] = X[row, j] - centre[j]
+                size += x[j] * x[j] * pace[j]
+                score += x[j] * theta[0, j]
+            z[0, 0] = score
+            for k in range(1, n_outputs):
+                z[0, k] = _score(theta, k, x)
+            for k in range(len(anchor)):
+                z[1, k] = _score(anchor, k, x)
+            _residuals(z, y, row, is_squared, is_anchored)
+            importance = weight[row] if len(weight) else 1.0
+            share = _share(rate, importance, last + 1 - first, steepest * size)
+            for k in range(n_outputs):
+                r = share * z[0, k]
+                if batch_size == 1:
+                    for j in range(p):
+                        theta[k, j] = decay[j] * theta[k, j] - push[k, j] - r * pace[j] * x[j]
+                    theta[k, p] -= push[k, p] + r * pace[p]
+                else:
+                    for j in range(p):
+                        pull[k, j] += r * x[j]
+                    pull[k, p] += r
+        for k in range(n_outputs):
+            if batch_size > 1:
+                for j in range(p + 1):
+                    theta[k, j] = decay[j] * theta[k, j] - push[k, j] - pace[j] * pull[k, j]
+                    pull[k, j] = 0.0
+            if shrinks:
+                for j in range(p):
+                    theta[k, j] = _shrunk(theta[k, j], threshold[j], positive)
+
+
+@compiled
+def _score(theta: Floats, k: int, x: Floats) -> float:
+    score = theta[k, len(x)]
+    for j in range(len(x)):
+        score += theta[k, j] * x[j]
+    return float(score)
+
+
+@compiled
+def _geometric_sum(decay: float, count: int) -> float:
+    """1 + a + a² + … to `count` terms, where a = 1 − decay."""
+    if decay * count < 1e-3:
+        return count * (1.0 - (count - 1) * decay / 2 * (1.0 - (count - 2) * decay / 3))
+    return (1.0 - math.pow(1.0 - decay, float(count))) / decay
+
+
+@compiled
+def _caught_up(
+    w: float, count: int, decay: float, push: float, threshold: float, positive: bool
+) -> float:
+    """w after `count` steps whose rows lack its column. It is linear between changes of sign."""
+    if not (threshold or positive):
+        return w - (decay * w + push) * _geometric_sum(decay, count)
+    while count > 0:
+        before, w = w, _shrunk(w - decay * w - push, threshold, positive)
+        count -= 1
+        if w == before or math.isnan(w):
+            break
+        if w == 0 or decay >= 1:
+            continue
+        speed = decay * w + push + math.copysign(threshold, w)
+        end = w - speed * _geometric_sum(decay, count)
+        if end * w > 0:
+            return end
+        reach = math.log1p(-decay * w / speed) / math.log1p(-decay) if decay else w / speed
+        steps = int(reach) if 0 <= reach < count else 0
+        w, count = w - speed * _geometric_sum(decay, steps), count - steps
+    return w
+
+
+@compiled
+def sparse_steps(
+    theta: Floats, csr: tuple[Floats, Array, Array], rows: Rows, rule: Rule, rate: float
+) -> None:
+    """As `dense_steps`, but a column's penalty and drift wait until a row has that column."""
+    (values, columns, starts), (order, y, weight, batch_size) = csr, rows
+    pace, l1, l2, positive, is_squared, steepest, anchor, drift = rule
+    n_outputs, p, is_anchored = len(theta), len(pace) - 1, len(anchor) > 0
+    decay, push, threshold = rate * pace * l2, rate * pace * drift, rate * pace * l1
+    shrinks = positive or threshold.any()
+    is_lazy = shrinks or decay.any() or push.any()
+    done, step = np.zeros(p, np.intp), 0
+    z, pulls = np.zeros((2, n_outputs)), np.empty((min(batch_size, len(order)), n_outputs))
+    for first in range(0, len(order), batch_size):
+        count = min(batch_size, len(order) - first)
+        for i in range(count):
+            row, size = order[first + i], pace[p]
+            for at in range(starts[row], starts[row + 1]):
+                j = columns[at]
+                size += values[at] * values[at] * pace[j]
+                if is_lazy and done[j] < step:
+                    for k in range(n_outputs):
+                        theta[k, j] = _caught_up(
+                            theta[k, j],
+                            step - done[j],
+                            decay[j],
+                            push[k, j],
+                            threshold[j],
+                            positive,
+                        )
+                    done[j] = step
+            for side in range(1 + is_anchored):
+                model = anchor if side else theta
+                for k in range(n_outputs):
+                    score = model[k, p]
+                    for at in range(starts[row], starts[row + 1]):
+                        score += model[k, columns[at]] * values[at]
+                    z[side, k] = score
+            _residuals(z, y, row, is_squared, is_anchored)
+            share = _share(rate, weight[row] if len(weight) else 1.0, count, steepest * size)
+            for k in range(n_outputs):
+                pulls[i, k] = share * z[0, k]
+        for i in range(count):
+            row = order[first + i]
+            for k in range(n_outputs):
+                theta[k, p] -= pace[p] * pulls[i, k] + push[k, p] / count
+            for at in range(starts[row], starts[row + 1]):
+                j = columns[at]
+                if is_lazy and done[j] == step:
+                    done[j] = _IN_BATCH if shrinks else step + 1
+                    for k in range(n_outputs):
+                        theta[k, j] -= decay[j] * theta[k, j] + push[k, j]
+                for k in range(n_outputs):
+                    theta[k, j] -= pace[j] * pulls[i, k] * values[at]
+        step += 1
+        for i in range(first, first + count * shrinks):
+            for at in range(starts[order[i]], starts[order[i] + 1]):
+                j = columns[at]
+                if done[j] == _IN_BATCH:
+                    done[j] = step
+                    for k in range(n_outputs):
+                        theta[k, j] = _shrunk(theta[k, j], threshold[j], positive)
+    for k in range(n_outputs * is_lazy):
+        for j in range(p):
+            owed = step - done[j]
+            theta[k, j] = _caught_up(
+                theta[k, j], owed, decay[j], push[k, j], threshold[j], positive
+            )
+
+
+@compiled
+def gram_steps(
+    theta: Floats,
+    products: Floats,
+    mean: Floats,
+    l1: Floats,
+    l2: Floats,
+    positive: bool,
+    fit_intercept: bool,
+    rate: float,
+    costs: Floats,
+) -> None:
+    """Batch steps on squared loss from the centred moments of [X y], at p² an epoch.
+
+    `costs` receives the cost after each of them.
+    """
+    p = len(l1)
+    slope = np.empty(p)
+    costs[:] = 0.0
+    for k in range(len(theta)):
+        for epoch in range(len(costs) + 1):
+            bias, twice_cost = theta[k, p] - mean[p + k], products[p + k, p + k]
+            for j in range(p):
+                total = -products[p + k, j]
+                for i in range(p):
+                    total += products[j, i] * theta[k, i]
+                w = theta[k, j]
+                slope[j] = total + l2[j] * w
+                bias += mean[j] * w
+                twice_cost += w * (slope[j] - products[p + k, j]) + 2 * l1[j] * abs(w)
+            if epoch:
+                costs[epoch - 1] += 0.5 * (max(twice_cost, 0.0) + bias * bias)
+            if epoch == len(costs):
+                break
+            for j in range(p):
+                moved = theta[k, j] - rate * (slope[j] + bias * mean[j])
+                theta[k, j] = _shrunk(moved, rate * l1[j], positive)
+            theta[k, p] -= rate * bias * fit_intercept
