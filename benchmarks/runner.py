@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -124,5 +125,5 @@ def _ask_worker(
         if report.exists():
             return dict(json.loads(report.read_text()))
         lines = Path(log.name).read_text().strip().splitlines() or [f"exit {worker.returncode}"]
-        errors = [line for line in lines if "Error" in line] or lines
-        return {"failure": f"failed: {errors[-1].strip()[:200]}"}
+        cause = next((line for line in lines if re.match(r"[\w.]*Error:", line)), lines[-1])
+        return {"failure": f"failed: {cause[:200]}"}

@@ -100,7 +100,6 @@ JOBS = [
             adelie("gaussian", ladder(9, 12), threads=2),
             glmnet("gaussian", ladder(9, 12)),
             centred_path("celer", "celer.celer_path", ladder(4, 7), pb="lasso"),
-            centred_path("scikit-learn", f"{SKLEARN}.lasso_path", ladder(3, 6), max_iter=100_000),
         ],
         replace(glmnet("gaussian", [1e-12]), name="reference"),
         accuracy=1e-4,
