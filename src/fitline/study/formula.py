@@ -169,7 +169,9 @@ class Formula(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             if factor.missing and factor.part == "level":
                 terms[f"{name}={MISSING_LEVEL}"] = factor.missing
         named = [(INTERCEPT, intercept), *(pair for terms in by_column for pair in terms.items())]
-        named += [(term_name(c.numbers, names), v) for c, v in zip(self.curves, curves, strict=True)]
+        named += [
+            (term_name(c.numbers, names), v) for c, v in zip(self.curves, curves, strict=True)
+        ]
         found: dict[str, Floats] = {}
         for name, outputs in named:
             while name in found:  # a column may itself be called x^2

@@ -76,9 +76,8 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
         positive = self.classes.index(self.positive)
         return np.where(probabilities[:, positive] >= self.threshold, positive, 1 - positive)
 
-    def outputs(self, X: Floats) -> dict[str, NDArray[Any]]:
+    def outputs(self, estimates: Floats) -> dict[str, NDArray[Any]]:
         """The columns that `predict` adds."""
-        estimates = self.estimates(X)
         if self.classes:
             names = (f"probability_{label}" for label in self.classes)
             chances = dict(zip(names, np.ascontiguousarray(estimates.T), strict=True))

@@ -121,8 +121,8 @@ class Options:
             return None if self.fixed_alpha is None and self.solver == "auto" else 1
         return None if self.degree == "auto" else int(self.degree)
 
-    def command(self, data: str) -> str:
-        words = ["fitline", "fit", data]
+    def command(self, data: Sequence[str]) -> str:
+        words = ["fitline", "fit", *data]
         for field in fields(self):
             value, flag = getattr(self, field.name), _flag(field.name)
             if field.name == "log_target":

@@ -60,8 +60,8 @@ class Validation:
     beats_baseline: bool  # by more than chance
     sample: HeldOut  # at most 2,000 rows, drawn evenly
     confusion: Floats | None  # actual × predicted weights in the order of `Result.classes`
-    # Two classes only: counts at up to 2,000 thresholds on the positive class's probability. The
-    # model's own threshold is among them, so `thresholds.at(model.threshold)` equals `confusion`.
+    # Two classes only: counts at up to 2,000 thresholds on the positive class's probability. They
+    # include every multiple of 0.01, and `model.threshold`, at which they equal `confusion`.
     thresholds: ThresholdTable | None
 
 
@@ -175,3 +175,10 @@ class Result:
     def positive(self) -> str | None:
         """The label that the threshold, precision and recall are about, for two classes."""
         return self.model.positive
+
+    def held_out(self, part: Literal["scores", "spread", "baseline"]) -> Scores:
+        """That part of `validation`, or NaN for every score if there is none."""
+        if self.validation is None:
+            return dict.fromkeys(self.training, float("nan"))
+        scores: Scores = getattr(self.validation, part)
+        return scores

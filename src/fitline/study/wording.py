@@ -47,5 +47,12 @@ def counted(count: float, noun: str) -> str:
 
 def series(names: Sequence[str], most: int = 5) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
-    names = list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    names = (
+        list(names) if len(names) <= most + 1 else [*names[:most], f"{len(names) - most:,} more"]
+    )
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def visible(text: str) -> str:
+    """With control characters spelled out, so that users' text cannot steer a terminal."""
+    return "".join(c if c.isprintable() or c in "\xa0\u3000" else repr(c)[1:-1] for c in text)

@@ -1,0 +1,143 @@
+"""Fitting a chosen recipe, and making a model of the solution."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from msgspec import structs
+
+from fitline.design.arrays import Floats
+from fitline.design.block import Block
+from fitline.design.matrix import Design
+from fitline.solvers.choose import measure, solve
+from fitline.solvers.problem import Problem, Solution
+from fitline.study.encoding import Encoding
+from fitline.study.model import LogScale, Model
+from fitline.study.options import Options
+from fitline.study.prepared import Prepared
+from fitline.study.scoring import baseline_of
+from fitline.study.search import Recipe, Search
+
+if TYPE_CHECKING:
+    from fitline.inference.summary import Summary
+
+# With this many rows for each coefficient, a model's error is within 0.5% of that from all rows.
+_AMPLE_ROWS_PER_TERM = 200
+_MOST_HEADROOM = 20.0
+
+
+@dataclass(frozen=True)
+class Fit:
+    recipe: Recipe
+    alpha: float
+    solution: Solution
+    model: Model
+    summary: Summary | None = None
+
+
+class Fitter:
+    def __init__(self, data: Prepared, options: Options) -> None:
+        self._data, self._options = data, options
+        self.search = Search(data.sample, data.encoding, data.target, data.folds, options)
+
+    def on_folds(self, trainings: list[frozenset[int]]) -> list[Fit]:
+        """For each set of folds, a model that is chosen and fitted on its rows alone."""
+        data, sample = self._data, self._data.sample
+        recipes = [self.search.choose(folds) for folds in trainings]
+        curves = sorted(
+            {term for r in recipes for term in r.family.curves}, key=lambda t: (len(t), t)
+        )
+        encoding = data.encoding.with_curves(curves)
+        ample = _AMPLE_ROWS_PER_TERM * encoding.n_columns * data.target.loss.n_outputs
+        whole = sample.evidence(sample.rows.weight.sum()) < ample
+        design = data.design(encoding, whole)
+        measure(Problem(design, data.target.loss))  # one pass serves every fold
+        fits = []
+        for folds, recipe in zip(trainings, recipes, strict=True):
+            own = [encoding.n_straight + curves.index(term) for term in recipe.family.curves]
+            part = design.in_folds(folds)
+            if len(own) < len(curves):
+                part = part.select(np.array([*range(encoding.n_straight), *own]))
+            weights = sample.rows.weight
+            share = weights[np.isin(sample.rows.fold, list(folds))].sum() / weights.sum()
+            fits.append(self._fit(recipe, part, folds, share * (1.0 if whole else sample.share)))
+        return fits
+
+    def on_everything(self) -> Fit:
+        data, folds = self._data, self._data.folds.everything
+        recipe = self.search.choose(folds)
+        encoding = data.encoding.with_curves(recipe.family.curves)
+        design = data.design(encoding, whole=True, folded=False)
+        if self._options.fixed_alpha != 0 or self._options.solver != "auto":
+            return self._fit(recipe, design, folds, 1.0)
+        solution, summary = self._with_summary(self._problem(recipe, design), encoding)
+        return Fit(recipe, 0.0, solution, self._model(recipe, solution, folds), summary)
+
+    def _problem(self, recipe: Recipe, design: Design) -> Problem:
+        return recipe.family.problem(design, self._data.target.loss, self._options.seed)
+
+    def _fit(self, recipe: Recipe, design: Design, folds: frozenset[int], share: float) -> Fit:
+        alpha = self.search.alpha(recipe, share)
+        solution = solve(self._problem(recipe, design), alpha)
+        if not (alpha or solution.converged) and self._options.fixed_alpha is None:
+            return self._fit(replace(recipe, step=recipe.step - 1), design, folds, share)
+        return Fit(recipe, alpha, solution, self._model(recipe, solution, folds))
+
+    def _with_summary(self, problem: Problem, encoding: Encoding) -> tuple[Solution, Summary]:
+        from fitline.inference.fitting import fit_unpenalised
+        from fitline.inference.summary import coefficients_only, summarise
+
+        target = self._data.target
+        solution, fitted = fit_unpenalised(problem, whatever_it_costs=True)
+        classes = sorted(target.classes, key=lambda label: label == target.positive) or None
+        units, raw = None, solution
+        if encoding.curves:
+            units = encoding.to_raw_powers()
+            theta = np.column_stack([solution.coef, solution.intercept]) @ units.T
+            raw = replace(solution, coef=theta[:, :-1], intercept=theta[:, -1])
+        if isinstance(fitted, str):
+            return solution, coefficients_only(raw, encoding.names(), classes, True, fitted)
+        return solution, summarise(fitted, encoding.names(), classes, units=units, reported=raw)
+
+    @cached_property
+    def costs(self) -> tuple[float, float]:
+        return float(self._options.cost_fp or 1), float(self._options.cost_fn or 1)
+
+    def _model(self, recipe: Recipe, solution: Solution, folds: frozenset[int]) -> Model:
+        data, target, (cost_fp, cost_fn) = self._data, self._data.target, self.costs
+        encoding = data.encoding.with_curves(recipe.family.curves)
+        kept = np.flatnonzero(np.isin(data.sample.rows.fold, list(folds)))
+        y, weight = data.sample.rows.y[kept], data.sample.rows.weight[kept]
+        model = Model(
+            target=target.field,
+            classes=target.classes,
+            positive=target.positive,
+            # Where probabilities are calibrated, calling a row positive pays from here on.
+            threshold=None if target.positive is None else cost_fp / (cost_fp + cost_fn),
+            baseline=baseline_of(y, weight, len(target.classes)),
+            formula=encoding.formula(solution.coef, solution.intercept),
+        )
+        if not target.log:
+            return model
+        scale = _log_scale(model.formula.scores(data.X)[0, kept], Block(y, y, weight))
+        return structs.replace(model, log_target=scale)
+
+
+def _log_scale(scores: Floats, rows: Block) -> LogScale:
+    """The factor makes the mean prediction the mean target, which exp(mean log) falls short of.
+
+    The exponential magnifies errors, so predictions may pass the largest target only by a margin
+    that grows as the fit nears perfection.
+    """
+    logs, weight = np.log(rows.y), rows.weight
+    spread = weight @ (logs - np.average(logs, weights=weight)) ** 2
+    unexplained = weight @ (logs - scores) ** 2
+    headroom = min(_MOST_HEADROOM, 0.01 * spread / unexplained if unexplained else math.inf)
+    ceiling = float(logs.max() + headroom)
+    return LogScale(
+        float(weight @ rows.y / (weight @ np.exp(np.minimum(scores, ceiling)))), ceiling
+    )
