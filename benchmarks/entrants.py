@@ -62,15 +62,15 @@ def estimator(
     return Entrant(name, home.partition(".")[0], prepare, tolerances)
 
 
-def glum(family: str, tolerances: Ladder, l1_ratio: float = 0, **parameters: Any) -> Entrant:
+def glum(family: str, tolerances: Ladder) -> Entrant:
     return estimator(
         "glum",
         "glum.GeneralizedLinearRegressor",
         tolerances,
         tolerance_name="gradient_tol",
         family=family,
-        l1_ratio=l1_ratio,
-        **({"alpha": lambda data: data.alphas[0]} | parameters),
+        l1_ratio=0,
+        alpha=lambda data: data.alphas[0],
     )
 
 

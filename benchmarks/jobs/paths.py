@@ -14,7 +14,6 @@ from benchmarks.entrants import (
     estimator,
     fitline_path,
     glmnet,
-    glum,
     inverse_strengths,
     ladder,
 )
@@ -114,14 +113,6 @@ JOBS = [
             fitline_path("logistic"),
             adelie("binomial", ladder(4, 8)),
             glmnet("binomial", ladder(4, 8)),
-            glum(
-                "binomial",
-                ladder(3, 6),
-                1,
-                alpha=lambda arrays: arrays.alphas.tolist(),
-                alpha_search=True,
-                read=lambda model: Fit(model.coef_path_, model.intercept_path_),
-            ),
         ],
         replace(glmnet("binomial", [1e-9]), name="reference"),
         accuracy=1e-4,
