@@ -91,7 +91,7 @@ def test_a_full_disk_is_explained(save, monkeypatch):
 @pytest.mark.usefixtures("small_batches")
 @pytest.mark.parametrize("terminal", [True, False])
 def test_progress_shows_on_a_terminal_only(save, monkeypatch, capsys, terminal):
-    monkeypatch.setattr("fitline.tables.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("fitline.design.progress._QUIET_SECONDS", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
     read_table(save("x,y\n" + "1,2\n" * 100), "y").close()
     assert ("100%" in capsys.readouterr().err) == terminal

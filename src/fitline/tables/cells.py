@@ -30,6 +30,7 @@ Locate = Callable[[int], str]  # from a row of a batch to "line 7 of a.csv"; it 
 
 _MISSING = arrow.from_texts(sorted(MISSING_IN_NUMBERS))
 _NULLS = arrow.from_texts(sorted(MISSING_AS_TYPED))
+_NO_UNIT = frozenset({""})
 _FIGURES = FEW_VALUES + 4
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
@@ -56,7 +57,7 @@ class Evidence:
     two_ways: Cell | None = None  # the first that two styles read differently
     words: frozenset[str] = frozenset()  # a few distinct cells that no style reads
     figures: frozenset[str | float] = frozenset()  # and a few that some style does
-    units: frozenset[str] = frozenset()
+    units: frozenset[str] = frozenset()  # "" for a number other than 0 that has none
 
     def add(self, other: Evidence) -> None:
         for style in self.fits.keys() ^ other.fits.keys():
@@ -73,6 +74,11 @@ class Evidence:
             self.words |= other.words
         if len(self.figures) <= FEW_VALUES:
             self.figures |= other.figures
+
+    def rival_units(self) -> list[str]:
+        """Those that cannot share a column. 12 beside $12 is no doubt, but 0.12 beside 12% is."""
+        units = self.units if "%" in self.units else self.units - {""}
+        return sorted(unit or "none" for unit in units) if len(units) > 1 else []
 
     def reads(self, style: str) -> bool:
         return self.fits.get(style, 0) == self.present
@@ -123,11 +129,13 @@ class Cells:
         present = len(values) - int(np.count_nonzero(missing))
         if not present:
             return {}, Evidence()
+        figures = frozenset(values[~missing][:_FIGURES].tolist())
         evidence = Evidence(
             present,
             dict.fromkeys(styles, present),
             first=self.cell(int(missing.argmin())),
-            figures=frozenset(values[~missing][:_FIGURES].tolist()),
+            figures=figures,
+            units=_NO_UNIT if any(figures) else frozenset(),
         )
         return dict.fromkeys(styles, values), evidence
 
@@ -137,7 +145,7 @@ class Cells:
             return None
         texts = arrow.to_text(self._column)
         values = cast_plain(texts)
-        if values is None:
+        if values is None or np.isinf(values).any():  # "INF" may be a level
             return None
         if b"." not in arrow.text_bytes(texts):
             return self._plainly(values, MARKS)

@@ -12,6 +12,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from fitline.design.progress import progress_line
 from fitline.design.threads import ordered_map, thread_count
 from fitline.errors import InputError
 from fitline.tables.arrow import Rows
@@ -20,7 +21,6 @@ from fitline.tables.delimited import open_delimited
 from fitline.tables.files import input_paths
 from fitline.tables.frames import open_frame, open_parquet
 from fitline.tables.pieces import Part, Piece, Plain
-from fitline.tables.progress import progress_line
 from fitline.tables.schema import ReadOptions
 from fitline.tables.spelling import SPACES, listed, name_key, no_such_columns, shown
 from fitline.tables.text import TextFile

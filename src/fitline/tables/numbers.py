@@ -35,8 +35,7 @@ def parse_numbers(texts: Column) -> tuple[dict[str, Floats], list[str]]:
     texts = texts.filter(from_numpy(shaped))
     negative = matches(texts, "[^0-9]*[-−–(].*|.*-")
     units = pc.extract_regex(texts, f"(?P<unit>{_UNIT})").drop_null().field(0).unique().to_pylist()
-    if "%" in units and matches(texts, "[^%]*[1-9][^%]*").any():
-        units.append("")  # beside 12%, 0.12 may or may not be the same
+    has_bare = matches(texts, f"{_SIGN}?[0.,]*[1-9][-+0-9.,e]*").any()
     if units:
         texts = pc.replace_substring_regex(texts, _UNIT, "")
     bare = pc.utf8_trim(texts, "-+−–() \xa0\u2009\u202f")
@@ -45,7 +44,7 @@ def parse_numbers(texts: Column) -> tuple[dict[str, Floats], list[str]]:
         values = _parse_bare(bare, mark)
         readings[mark] = np.full(len(shaped), np.nan)
         readings[mark][shaped] = np.where(negative, -values, values)
-    return readings, units
+    return readings, [*units, ""] if has_bare else units
 
 
 def _parse_bare(texts: Column, mark: str) -> Floats:

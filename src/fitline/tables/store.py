@@ -13,9 +13,9 @@ import numpy as np
 from fitline.design.arrays import Floats
 from fitline.design.block import Block
 from fitline.design.memory import CPU_TILE_VALUES
+from fitline.design.progress import progress_line
 from fitline.design.threads import ordered_map
 from fitline.errors import InputError
-from fitline.tables.progress import progress_line
 
 T = TypeVar("T")
 

@@ -169,7 +169,7 @@ class Survey:
         positions = frozenset(
             position
             for position, hint, seen in zip(plan.positions, hints, self._evidence, strict=True)
-            if hint == mark and not seen.units
+            if hint == mark and not any(seen.units)
             if all(is_plain(figure) for figure in seen.figures if isinstance(figure, str))
         )
         return Plain(positions, mark)

@@ -23,7 +23,7 @@ def likely_kind(evidence: Evidence, options: ReadOptions) -> Kind:
     style = max(evidence.fits, key=lambda s: (evidence.fits[s], s in MARKS), default=".")
     fits = evidence.fits.get(style, 0)
     misfits = evidence.present - fits
-    if len(evidence.units) > 1 and len(evidence.figures) <= min(FEW_VALUES, fits / 2):
+    if evidence.rival_units() and len(evidence.figures) <= min(FEW_VALUES, fits / 2):
         return "level"  # sizes, such as 500 g and 1 kg
     few_words = len(evidence.words) <= 5
     varied = len(evidence.figures) > (min(FEW_VALUES, fits / 2) if fits > misfits else FEW_VALUES)
@@ -55,10 +55,10 @@ def choose_style(name: str, kind: Kind, evidence: Evidence, options: ReadOptions
     reading = [style for style in styles if evidence.reads(style)]
     if not reading:
         raise _unreadable(name, kind, evidence, styles)
-    if kind == "number" and len(evidence.units) > 1:
+    if kind == "number" and evidence.rival_units():
         raise InputError(
             f"Column {shown(name)} mixes the units "
-            f"{listed(sorted(unit or 'none' for unit in evidence.units), ' and ')}. "
+            f"{listed(evidence.rival_units(), ' and ')}. "
             "Convert it to one of them, or leave it out with --drop."
         )
     if len(reading) == 1 or reading[0] == tie:
