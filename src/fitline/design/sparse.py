@@ -31,6 +31,15 @@ def with_ones(X: Matrix, origin: Any) -> Matrix:
     return sparse.hstack([shifted(X, origin), _ones(X)], format="csr")
 
 
+def rough_median(X: Matrix) -> Any:
+    """Of a few rows. It is 0 for every column that is not stored in most of them."""
+    few, median = X[:: -(-X.shape[0] // 15) or 1], np.zeros(X.shape[1])
+    common = np.flatnonzero(2 * np.bincount(few.indices) >= few.shape[0])
+    if len(common):
+        median[common] = np.sort(few[:, common].toarray(), axis=0)[few.shape[0] // 2]
+    return median
+
+
 def scale_rows(X: Matrix, factors: Any, in_place: bool) -> Matrix:
     X = X if in_place else X.copy()
     X.data *= np.repeat(factors, np.diff(X.indptr))

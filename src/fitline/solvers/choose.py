@@ -138,7 +138,9 @@ def _quicker_path(
     if side > MOST_MATRIX_SIDE:
         return iterative_path(problem, alphas, start, allowed)
     patience = int(_cost_in_steps(problem, side, len(alphas)))
-    if patience >= _LEAST_STEPS * len(alphas):
+    # Signs take long to settle once the columns are nearly as many as the rows.
+    crowding = 0 if _is_smooth(problem, alphas) else 20 * min(1, side / problem.design.n_rows)
+    if patience >= _LEAST_STEPS * (1 + crowding) * len(alphas):
         path = iterative_path(problem, alphas, start, patience)
         if all(found.suboptimality < np.inf or found.n_iter < problem.max_iter for found in path):
             return path

@@ -11,7 +11,7 @@ from fitline.design.arrays import Array, Floats, Indices
 from fitline.design.compiled import compiled
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class CompressedRows:
     """Indices are unsigned, which spares each look-up a test for wrapping round."""
 

@@ -62,6 +62,7 @@ def _follow(
             theta -= theta.mean(axis=0) * (penalty.l1 == 0)
         warm = method.evaluate(theta, None)
         point = warm if warm.loss + penalty.value(theta) < point.loss else point
+    method.certifies = len(alphas) == 1
     path = task.follow_path(method, method, point, alphas)
     if penalty.is_zero and penalty.is_smooth and path[0].converged and method.may_be_long:
         path = [_shortest(method, path[0])] * len(path)

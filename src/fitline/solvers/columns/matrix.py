@@ -39,7 +39,7 @@ class Band(Protocol):
     def take(self, chosen: Indices) -> Band: ...
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class DenseRows:
     X: Floats
 
@@ -70,7 +70,8 @@ class Columns:
         self.origin = _far_origin(rows.X) if problem.fit_intercept else np.zeros(rows.X.shape[1])
         self.X = shifted(rows.X, self.origin) if self.origin.any() else rows.X
         # Each band has sums of its own to merge, so it should hold several values a column.
-        count = self.X.size // max(_LEAST_BAND_VALUES, 4 * self.X.shape[1])
+        work = self.X.size if is_sparse(self.X) else self.X.size // 4
+        count = work // max(_LEAST_BAND_VALUES, 2 * self.X.shape[1])
         count = min(count - count % 2, _MOST_BANDS) or 1
         edges = np.linspace(0, len(rows), count + 1).astype(int).tolist()
         self.slices = [slice(*pair) for pair in pairwise(edges)]
@@ -101,6 +102,8 @@ class Columns:
 
 
 def take_columns(X: Array, chosen: Indices) -> Array:
+    if len(chosen) == X.shape[1]:
+        return X
     by_row = not is_sparse(X) and X.flags.c_contiguous
     return X.take(chosen, axis=1) if by_row else X[:, chosen]
 

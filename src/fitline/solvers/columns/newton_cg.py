@@ -6,8 +6,9 @@ a change of variables that touches the intercept alone and so leaves sparse data
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 from typing import Any
 
@@ -22,7 +23,9 @@ from fitline.solvers.columns.matrix import Band, Columns
 from fitline.solvers.surface import Movement, Point, Surface, movement
 
 _NEARLY_VIOLATING = 0.8
-_HEAVY = 1e4
+_HEAVY = 1e6
+_VANISHED = 1e-9
+_STILL = 0.1  # margins that move less leave the preconditioner good enough
 
 
 @dataclass(slots=True)
@@ -42,7 +45,7 @@ class NewtonCG(Surface):
         self.centre = columns.origin if problem.fit_intercept else None
         self.patience = patience  # conjugate-gradient steps left
         self.penalties_begun = 0  # while some patience was left
-        self.may_be_long = True
+        self.may_be_long = self.certifies = True
         self._y = columns.rows.y if y is None else y
         # An exact fit is judged against the target's size, since its own objective is rounding.
         self._floor = 0.0 if y is None else 1e-13 * float(columns.share @ y**2)
@@ -52,15 +55,19 @@ class NewtonCG(Surface):
         self._taken: Indices = np.arange(self._p)
         self._bands = columns.bands
         self._first_squares: Floats | None = None
+        self._measured: tuple[Floats, Floats] | None = None
         self._flat = False
 
     def evaluate(self, theta: Floats, step: Floats | None) -> ScoredPoint:
         loss: Any = self._loss
         is_squared, y, share = isinstance(loss, Squared), self._y, self.columns.share
 
+        live = theta.take(self._live(theta), axis=1)
+
         @np.errstate(all="ignore")
         def part(band: Band, rows: slice) -> tuple[Any, ...]:
-            z, moved = _scores(band, theta, self._p), Movement(0.0, 0.0, 0.0)
+            focused = self._bands[self.columns.bands.index(band)]
+            z, moved = _scores(focused, live, len(self._taken)), Movement(0.0, 0.0, 0.0)
             losses, residual = loss.evaluate(z, y[rows])
             pulls, size = residual * share[rows], np.abs(residual)
             if step is not None and self._last is not None and not is_squared:
@@ -89,11 +96,12 @@ class NewtonCG(Surface):
         self._penalty = penalty
         if not penalty.is_smooth:
             self._focus(point, penalty)
-        live = np.append(self._taken, np.arange(self._p, len(penalty.l1)))
-        model, mean = self.last_model = self.model(point, penalty.select(live))
+        live = self._live(step)
+        penalty = penalty.select(live)
+        model, mean = self.last_model = self.model(point, penalty)
         theta = point.theta.take(live, axis=1)
-        slope = _centred(point.gradient.take(live, axis=1), mean) + penalty.l2[live] * theta
-        enough = partial(self._enough, point.loss + penalty.value(point.theta))
+        slope = _centred(point.gradient.take(live, axis=1), mean) + penalty.l2 * theta
+        enough = self._enough(model, replace(point, theta=theta), penalty)
         target, gain, steps = model.minimise(theta, slope, enough, self.patience)
         self.patience -= steps
         step[:, live] = _uncentred(target - theta, mean)
@@ -102,7 +110,14 @@ class NewtonCG(Surface):
     def model(self, point: ScoredPoint, penalty: Penalty) -> tuple[Quadratic, Floats]:
         """The objective near the point in centred columns, and the means that centre them."""
         width, n_outputs = len(self._taken), len(point.theta)
-        mean, diagonal = self._diagonal(point, penalty.l2)
+        is_still = point.movement is not None and point.movement.largest < _STILL
+        if self._measured is None or not (is_still or isinstance(self._loss, Squared)):
+            self._measured = self._measure(point, penalty.l2)
+        mean, variance = self._measured
+        if penalty.is_smooth:
+            variance = self._levelled(variance, penalty.l2[:width])
+        variance = np.append(variance, np.ones(len(penalty.l2) - width))
+        diagonal = point.curvature.sum(1, keepdims=True) * variance + penalty.l2
         inverse = np.where(diagonal > 0, 1 / diagonal, 0.0)
         bounded = penalty.positive & (np.arange(len(penalty.l1)) < width)
         share = self.columns.share
@@ -131,22 +146,38 @@ class NewtonCG(Surface):
         l1 = None if penalty.is_smooth else penalty.l1
         return Quadratic(times, precondition, l1, bounded), mean
 
-    def _diagonal(self, point: ScoredPoint, l2: Floats) -> tuple[Floats, Floats]:
-        """The columns' means under the curvature, and the preconditioner: 0 for a constant."""
-        weight, by_output = point.curvature.sum(0), point.curvature.sum(1)
-        total, width = by_output.sum(), len(self._taken)
+    def _measure(self, point: ScoredPoint, l2: Floats) -> tuple[Floats, Floats]:
+        """The columns' means and variances, with each row weighed by its curvature."""
+        weight, width = point.curvature.sum(0), len(self._taken)
         parts = self.columns.map(lambda band, at: band.sums_and_squares(weight[at]), self._bands)
-        sums, squares = reduce(add, parts) / total
-        self.design.require_finite(squares * total)
-        mean = np.zeros(width) if self.centre is None else sums
-        noise = 64 * EPS * squares + (ROUNDING * self.columns.origin[self._taken]) ** 2
-        spread = squares - mean**2
-        spread = np.where(spread > noise, spread, noise * (squares > noise))
+        sums, squares = reduce(add, parts)
+        self.design.require_finite(squares)
         if width == self._p:
-            if self._first_squares is None:
-                self._first_squares = total * squares
-            self._flat = bool((total * squares < 1e-9 * self._first_squares)[l2[:width] == 0].any())
-        return mean, by_output[:, None] * np.append(spread, np.ones(len(l2) - width)) + l2
+            self._first_squares = squares if self._first_squares is None else self._first_squares
+            self._flat = bool((squares < _VANISHED * self._first_squares)[l2[:width] == 0].any())
+        mean, squares = sums / weight.sum() * (self.centre is not None), squares / weight.sum()
+        noise = 64 * EPS * squares + (ROUNDING * self.columns.origin[self._taken]) ** 2
+        return mean, np.maximum(squares - mean**2, noise) * (squares > noise)
+
+    def _levelled(self, variance: Floats, l2: Floats) -> Floats:
+        """On wide data most directions feel the penalty alone, and scaling would spread them out.
+
+        So only the largest columns are scaled. Without a penalty hardly any are, since unscaled
+        steps stay in the span of the rows, which is where the shortest solution lies.
+        """
+        n, live = len(self.columns.share), variance > 0
+        if live.sum() <= n:
+            return variance
+        if l2.any():
+            sizes = np.where(live, variance / l2, 0.0)
+            level = np.partition(sizes, -1 - n // 4)[-1 - n // 4]
+            return np.maximum(variance, level * l2 * live) if level < np.inf else variance
+        level = np.partition(variance, -n)[-n]
+        self.may_be_long = bool(variance.max() > _HEAVY * level)
+        return np.maximum(variance / _HEAVY, level * live)
+
+    def _live(self, theta: Floats) -> Indices:
+        return np.append(self._taken, np.arange(self._p, theta.shape[1]))
 
     def _focus(self, point: Point, penalty: Penalty) -> None:
         """Leave out of the products the columns that will stay at zero."""
@@ -155,15 +186,27 @@ class NewtonCG(Surface):
         needed = point.theta[:, :p].any(axis=0) | (pull > l1)
         wanted = np.flatnonzero(needed | (pull >= _NEARLY_VIOLATING * l1))
         if needed[self._taken].sum() < needed.sum() or 2 * len(wanted) < len(self._taken):
-            self._taken = wanted
+            self._taken, self._measured = wanted, None
             self._bands = self.columns.map(lambda band, _: band.take(wanted))
 
-    def _enough(self, objective: float, gain: float) -> float:
+    def _enough(self, model: Quadratic, point: Point, penalty: Penalty) -> Callable[[float], float]:
         """Solve no better than the model is good for, nor than the last step needs."""
-        tol, progress = self.columns.problem.tol, gain / (objective or 1.0)
-        floor = max(tol**2 / 100, EPS**2 * 1e4)
-        forcing = 1e-8 if isinstance(self._loss, Squared) else min(0.01, np.sqrt(progress))
-        return objective * max(floor, progress * forcing)
+        tol, start = self.columns.problem.tol, point.loss + penalty.value(point.theta)
+        floor = 10 * tol**2
+        if self.certifies and (sharp := penalty.l1 * (penalty.l2 == 0)).any():
+            # The duality gap is linear in the residual, so it asks for twice the digits.
+            slack = sharp * model.precondition(np.tile(sharp, (len(point.theta), 1)))
+            floor *= min(1.0, slack[slack > 0].min(initial=start) / start)
+
+        def enough(gain: float) -> float:
+            objective = max(start - gain, self._floor, gain * EPS)
+            if isinstance(self._loss, Squared):
+                forcing = 0.0 if penalty.is_smooth or gain < tol * objective else 1e-4
+            else:
+                forcing = min(0.02, gain / start) if gain < 1e-4 * start else 0.02
+            return max(objective * max(floor, 1e-28), gain * forcing)
+
+        return enough
 
     def distrust(self) -> None:
         """The Hessian is always the true one, so there is none safer."""

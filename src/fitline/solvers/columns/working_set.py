@@ -18,6 +18,7 @@ from fitline.solvers.problem import Problem, Solution, linear_scores
 
 _ALPHAS_AT_ONCE = 8
 _LEAST_ROOM = 100
+_MANY = 1000  # truncated Newton then does better, narrowing the columns anew at each step
 _TIE = 1e-9  # a column this close to entering may share a coefficient with its copy
 _NOISE = 1e-11
 
@@ -35,20 +36,25 @@ def working_set_path(
     last = start or null
     urgency = pulls[0] if start is None else _pulls(columns, [start], np.arange(p))[0] / units
     path: list[Solution] = []
-    chosen = np.arange(0)
+    chosen, expected = np.arange(0), urgency
     while (done := len(path)) < len(alphas):
         batch = slice(done, done + _ALPHAS_AT_ONCE)
-        chosen = _grown(chosen, last.coef.any(axis=0) | (units == 0), urgency)
-        found = _solve_on(solve, columns, chosen, alphas[batch], last)
+        needed = last.coef.any(axis=0) | (units == 0)
+        room = max(_LEAST_ROOM, int(needed.sum()))
+        if problem.design.is_sparse:
+            # While rows outnumber them by far, extra columns cost less than extra rounds.
+            room = max(room, min(int((expected > levels[batch][-1]).sum()), len(columns.rows) // 10))
+            room = p if room > _MANY else room
+        chosen = _grown(chosen, needed, urgency, room)
         if len(chosen) == p:
-            entries = np.zeros((len(found), p))
-        else:
-            entries = _pulls(columns, found, chosen) / units
+            return path + solve(problem, alphas[done:], last)
+        found = _solve_on(solve, columns, chosen, alphas[batch], last)
+        entries = _pulls(columns, found, chosen) / units
         broken = entries > (1 - _TIE) * levels[batch, None] + noise
         broken[:, chosen] = False
         good = int(np.argmax(np.append(broken.any(axis=1), True)))
         path += found[:good]
-        last, urgency = found[max(good - 1, 0)], entries[-1]
+        last, urgency, expected = found[max(good - 1, 0)], entries[-1], entries[-1]
         if good < len(found):
             urgency = (entries[good:] / np.where(has_l1, levels[batch][good:, None], 1)).max(axis=0)
         if good:
@@ -58,9 +64,8 @@ def working_set_path(
     return path
 
 
-def _grown(chosen: Indices, needed: np.ndarray, urgency: Floats) -> Indices:
+def _grown(chosen: Indices, needed: np.ndarray, urgency: Floats, room: int) -> Indices:
     """The chosen and the needed columns, and the most urgent of the others."""
-    room = max(_LEAST_ROOM, int(needed.sum()))
     needed[chosen] = True
     if 2 * (needed.sum() + room) > len(needed):
         return np.arange(len(needed))
