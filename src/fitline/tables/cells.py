@@ -9,7 +9,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +17,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from fitline.design.arrays import Floats
+from fitline.design.lazy import cached_property
 from fitline.errors import InputError
 from fitline.tables import arrow
 from fitline.tables.arrow import Column, Mask

@@ -7,11 +7,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack
-from functools import cached_property
 from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from fitline.design.lazy import cached_property
 from fitline.design.progress import progress_line
 from fitline.design.threads import ordered_map, thread_count
 from fitline.errors import InputError

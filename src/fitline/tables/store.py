@@ -5,13 +5,14 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cached_property, reduce
+from functools import reduce
 from typing import IO, TypeVar
 
 import numpy as np
 
 from fitline.design.arrays import Floats
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.memory import CPU_TILE_VALUES
 from fitline.design.progress import progress_line
 from fitline.design.threads import ordered_map
