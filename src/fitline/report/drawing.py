@@ -11,17 +11,37 @@ import subprocess
 import sys
 from typing import Any
 
+_waiting: list[subprocess.Popen[bytes]] = []
+
+
+def warm_up() -> None:
+    """Start the engine for the next `draw`. That is half its work, and can overlap a fit."""
+    _waiting.append(_start())
+
 
 def draw(specs: list[dict[str, Any]]) -> list[str]:
-    if not specs:
-        return []
-    job = json.dumps([list(map(str, sys.path)), specs]).encode()
-    pictures = subprocess.check_output([sys.executable, "-IS", __file__], input=job)
+    with _waiting.pop() if _waiting else _start() as child:
+        pictures, errors = child.communicate(json.dumps(specs).encode())
+    if child.returncode:
+        raise RuntimeError(f"The charts could not be drawn: {errors.decode(errors='replace')}")
     return list(json.loads(pictures))
 
 
-if __name__ == "__main__":
-    sys.path, specs = json.load(sys.stdin)
+def _start() -> subprocess.Popen[bytes]:
+    command, pipe = [sys.executable, "-IS", __file__, *map(str, sys.path)], subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe)
+
+
+def _serve() -> None:
     import vl_convert
 
-    json.dump([vl_convert.vegalite_to_svg(spec) for spec in specs], sys.stdout)
+    encoding = {"x": {"field": "x", "type": "quantitative"}}
+    vl_convert.vegalite_to_svg(
+        {"data": {"values": [{"x": 0}]}, "mark": "line", "encoding": encoding}
+    )
+    json.dump([vl_convert.vegalite_to_svg(spec) for spec in json.load(sys.stdin)], sys.stdout)
+
+
+if __name__ == "__main__":
+    sys.path = sys.argv[1:]
+    _serve()

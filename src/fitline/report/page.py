@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from html import escape
+
 import jinja2
 
 from fitline.report import figures, tables
@@ -17,7 +20,16 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"number": wording.number, "counted": wording.counted}
+
+
+def _with_options(text: str) -> str:
+    """HTML in which a line cannot break inside an option such as --cost-fn."""
+    return re.sub(r"(?<!\S)--[a-z0-9-]{2,20}", r"<code>\g<0></code>", escape(text))
+
+
+_TEMPLATES.filters.update(
+    number=wording.number, counted=wording.counted, with_options=_with_options
+)
 
 
 def render(result: Result) -> str:

@@ -13,7 +13,7 @@ _STEPS = 100
 
 
 def slider(result: Result) -> dict[str, Any] | None:
-    table = result.validation and result.validation.thresholds
+    table = result.validation.thresholds if result.validation else None
     if table is None or result.model.threshold is None:
         return None
     return {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -13,17 +14,22 @@ from fitline.study.result import Result
 from fitline.study.wording import SCORE_NAMES, number, percent, series
 
 _MOST_ROWS, _MOST_NAMES, _MOST_CLASSES = 500, 5000, 20
-_FEW_COLUMNS = 20
+_FEW_COLUMNS, _FEW_NAMES = 20, 5
 _MEANINGS = {
+    "mae": "How far off a prediction is, on average. Lower is better.",
     "r2": "The share of the variation that the model explains. 1 is perfect.",
     "rmse": "The typical error, with large misses counting extra. Lower is better.",
-    "mae": "How far off a prediction is, on average. Lower is better.",
     "accuracy": "The share of rows given the right class.",
     "roc_auc": "How well rows are ranked. 1 is perfect, and 0.5 is a coin toss.",
     "log_loss": "How wrong the probabilities are. Lower is better.",
     "average_precision": "How few false alarms it takes to find the cases. 1 is perfect.",
     "macro_f1": "Precision and recall in one number, each class counting equally. 1 is perfect.",
     "micro_f1": "The same, each row counting equally.",
+}
+_PLAIN_NAMES = SCORE_NAMES | {
+    "r2": "Variation explained (R²)",
+    "rmse": "Typical error (RMSE)",
+    "roc_auc": "Ranking (ROC AUC)",
 }
 _ROLES = {
     "target": "Predicted",
@@ -52,8 +58,8 @@ def scores(result: Result) -> list[Score]:
     """The easiest to grasp come first."""
     found, rows = result.validation, []
     for key in (key for key in _MEANINGS if key in result.training):
-        show = percent if key == "accuracy" else number
-        row = Score(SCORE_NAMES[key], _MEANINGS[key], show(result.training[key]))
+        show = partial(_score_text, key)
+        row = Score(_PLAIN_NAMES[key], _MEANINGS[key], show(result.training[key]))
         if found:
             spread = found.spread[key]
             row = row._replace(
@@ -66,7 +72,7 @@ def scores(result: Result) -> list[Score]:
 
 
 def by_class(result: Result) -> Table | None:
-    matrix = result.validation and result.validation.confusion
+    matrix = result.validation.confusion if result.validation else None
     if matrix is None or len(matrix) <= 2:
         return None
     right = matrix.diagonal()
@@ -82,16 +88,20 @@ def by_class(result: Result) -> Table | None:
 
 
 def columns(result: Result) -> Table:
-    """In a wide table, columns that were treated alike share a row. Those left out come first."""
+    """In a wide table, columns that were treated alike share a row. Those left out come first.
+
+    A row holds a few names, the role, a note and, if there are many names, the full list.
+    """
     wide, groups = len(result.columns) > _FEW_COLUMNS, defaultdict(list)
-    for use in sorted(
-        result.columns, key=lambda use: (use.role != "target", use.role != "left out")
-    ):
+    for use in sorted(result.columns, key=lambda u: (u.role != "target", u.role != "left out")):
         role = _ROLES.get(use.role, use.role.capitalize())
         groups[role, use.note, "" if wide else use.name].append(use.name)
     most = max(_MOST_NAMES // len(groups), _FEW_COLUMNS)
-    rows = [[series(names, most), role, note] for (role, note, _), names in groups.items()]
-    return Table(["Column", "Used as", "Notes"], rows[:_MOST_ROWS], _rest(len(rows), "rows"))
+    rows = [
+        [series(names, _FEW_NAMES), role, note, series(names, most) * (len(names) > _FEW_NAMES + 1)]
+        for (role, note, _), names in groups.items()
+    ]
+    return Table(["Column", "Used as", "Notes"], rows[:_MOST_ROWS], _rest(len(rows), "columns"))
 
 
 def coefficients(result: Result) -> Table:
@@ -110,6 +120,12 @@ def coefficients(result: Result) -> Table:
             row += [number(bound, 4) for bound in bounds.get(row[0], (np.nan, np.nan))]
     cut = len(terms) > _MOST_ROWS or len(maps) > _MOST_CLASSES
     return Table(heads, rows, "These are only the first. fitline fit --json lists them all." * cut)
+
+
+def _score_text(key: str, score: float) -> str:
+    if key == "accuracy":
+        return percent(score)
+    return f"{score:z.3f}" if abs(score) < 10 and key not in ("mae", "rmse") else number(score)
 
 
 def _rest(count: int, what: str) -> str:

@@ -22,13 +22,12 @@ from fitline.report.charts.marks import (
     numbers,
     span,
 )
-from fitline.study.result import Effect
 from fitline.study.wording import number, percent
 
 MOST_TERMS = 20
 _ROW_WIDTH = WIDTH + 40  # these charts have no axis on the left
 _PITCH = 36
-_MOST_LEVELS = 10
+_EXTREME_LEVELS = 6
 _MILLISECONDS_A_DAY = 86_400_000
 
 
@@ -54,55 +53,55 @@ def coefficients(
         [terms[j] for j in shown],
         map(number, coef[0, shown]) if len(coef) == 1 else [""] * len(shown),
         marks,
-        span(np.append([c[:, shown] for c in (coef, *(bounds or ()))], 0), 0.04),
-        numbers(axis),
         f"The {MOST_TERMS} largest of {len(terms):,} terms" if len(terms) > MOST_TERMS else "",
-        classes,
+        x=numbers(
+            axis, domain=span(np.append([c[:, shown] for c in (coef, *(bounds or ()))], 0), 0.04)
+        ),
+        color=colours(classes),
     )
 
 
 def influence(columns: Sequence[str], shares: Sequence[float]) -> Spec:
     bars = mark("rule", x=0, x2=shares, y=np.arange(len(columns))).styled(strokeWidth=8)
-    return _rows("Influence", columns, map(percent, shares), [bars], (0.0, 1.0), None)
+    axis = numbers("Share", domain=(0, max(shares))) | {"axis": None}
+    return _rows("Influence", columns, map(percent, shares), [bars], x=axis)
 
 
-def effect(
-    found: Effect, curves: Mapping[str, Floats], title: str, ends: tuple[float, float], shares: bool
+def by_number(
+    column: str, values: Floats, is_date: bool, curves: Mapping[str, Floats], y: Spec, color: Spec
 ) -> Spec:
-    """The prediction at each value of a column: a curve for numbers, a row for each level."""
-    axis = numbers(title, "~%" if shares else "", ends)
-    if found.kind == "level":
-        return _level_effect(found, curves, axis, percent if shares else number)
-    values, x = np.array(found.values), numbers(found.column, domain=span(found.values))
-    if found.kind == "date":
+    """Predictions along one column. Dates are days since 1970."""
+    x = numbers(column, domain=span(values))
+    if is_date:
         values = values * _MILLISECONDS_A_DAY
         x |= {"type": "temporal", "scale": {"type": "utc"}}
-        x["axis"]["labelExpr"] = "utcFormat(datum.value, '%Y-%m-%d')"
-    marks = [line(values, y, color=name).styled(strokeWidth=2.5) for name, y in curves.items()]
-    return chart(found.column, marks, size=(WIDTH, 180), x=x, y=axis, color=colours(curves))
+        x["axis"] |= {"labelExpr": "utcFormat(datum.value, '%Y-%m-%d')", "labelSeparation": 24}
+    elif not (values % 1).any():
+        x["axis"]["tickMinStep"] = 1
+    marks = [line(values, at, color=name).styled(strokeWidth=2.5) for name, at in curves.items()]
+    return chart(column, marks, x=x, y=y, color=color)
 
 
-def _level_effect(
-    found: Effect, curves: Mapping[str, Floats], axis: Spec, show: Callable[[float], str]
+def by_level(
+    levels: Sequence[str],
+    curves: Mapping[str, Floats],
+    x: Spec,
+    color: Spec,
+    show: Callable[[float], str],
 ) -> Spec:
-    """The commonest levels, with those of the least and the greatest prediction."""
-    main = max(curves.values(), key=np.ptp)
-    shown = np.union1d(np.arange(len(main))[: _MOST_LEVELS - 2], [main.argmin(), main.argmax()])
-    shown = shown[np.argsort(-main[shown], kind="stable")]
+    """The prediction for each level, from the highest down."""
+    main, note = max(curves.values(), key=np.ptp), ""
+    shown = np.argsort(-main, kind="stable")
+    if len(shown) > 2 * _EXTREME_LEVELS:
+        shown = np.delete(shown, np.s_[_EXTREME_LEVELS:-_EXTREME_LEVELS])
+        note = "Of the common levels, only the highest and lowest are shown"
+    y = np.arange(len(shown))
     marks = [
-        mark("circle", x=x[shown], y=np.arange(len(shown)), color=name).styled(size=110, opacity=1)
-        for name, x in curves.items()
+        mark("circle", x=at[shown], y=y, color=name).styled(size=110, opacity=1)
+        for name, at in curves.items()
     ]
-    return _rows(
-        found.column,
-        [str(found.values[i]) for i in shown],
-        map(show, main[shown]) if len(curves) == 1 else [""] * len(shown),
-        marks,
-        axis["scale"]["domain"],
-        axis,
-        "Only some levels are shown." * (len(shown) < len(main)),
-        list(curves),
-    )
+    values = map(show, main[shown]) if len(curves) == 1 else [""] * len(shown)
+    return _rows("Levels", [levels[i] for i in shown], values, marks, note, x=x, color=color)
 
 
 def _rows(
@@ -110,27 +109,23 @@ def _rows(
     names: Sequence[str],
     values: Iterable[str],
     marks: list[Mark],
-    ends: tuple[float, float],
-    axis: Spec | None,
     note: str = "",
-    classes: Sequence[str] = ("",),
+    **channels: Spec,
 ) -> Spec:
     """A row for each name. Names lie above their marks, where even long ones fit a phone."""
-    y = np.arange(len(names))
-    hidden = {"type": "quantitative", "axis": None}
-    if axis:
-        axis["axis"]["grid"] = False
+    y, (left, right) = np.arange(len(names)), channels["x"]["scale"]["domain"]
+    if axis := channels["x"]["axis"]:
+        axis["grid"] = False
     return chart(
         title,
         [
             mark("rule", y=y).styled(color=GRID, strokeWidth=8),
             *marks,
-            label(ends[0], y, names).styled(align="left", dy=-12, limit=_ROW_WIDTH - 80),
-            label(ends[1], y, list(values)).styled(align="right", dy=-12, color=MUTED),
+            label(left, y, names).styled(align="left", dy=-14, limit=_ROW_WIDTH - 80),
+            label(right, y, list(values)).styled(align="right", dy=-14, color=MUTED),
         ],
         note,
         (_ROW_WIDTH, _PITCH * (len(names) + 0.1)),
-        x=(axis or hidden) | {"scale": {"domain": list(ends), "zero": False}},
-        y=hidden | {"scale": {"domain": [len(names) - 0.55, -0.65], "zero": False}},
-        color=colours(classes),
+        y=numbers("", domain=(len(names) - 0.55, -0.65)) | {"axis": None},
+        **channels,
     )

@@ -74,7 +74,9 @@ def numbers(
 ) -> Spec:
     """An axis. `form` is a d3 format, and `scale` holds Vega-Lite's scale properties."""
     axis = _AXIS | {"tickCount": 5, "labelOverlap": True, "labelSeparation": 10}
-    axis |= {"titleLimit": WIDTH} | ({"format": form} if form else {"labelExpr": _TICK})
+    if scale.get("type") == "log":
+        axis["gridOpacity"] = {"expr": "datum.label ? 1 : 0"}
+    axis |= {"titleLimit": HEIGHT + 40} | ({"format": form} if form else {"labelExpr": _TICK})
     reach = {"padding": 8, "nice": False} if domain is None else {"domain": list(domain)}
     scale = {"zero": False} | reach | scale
     return {"type": "quantitative", "title": title, "scale": scale, "axis": axis}

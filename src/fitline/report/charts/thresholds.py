@@ -81,11 +81,9 @@ def threshold_cost(table: ThresholdTable, cost_fp: float, cost_fn: float, thresh
     return chart(
         "Cost against threshold",
         [line(steps, costs).styled(interpolate="step-before"), rule],
-        f"Cost {number(table.at(threshold).cost(cost_fp, cost_fn))} at threshold {number(threshold)}",
+        f"Cost {number(costs[steps.searchsorted(threshold)])} at threshold {number(threshold)}",
         x=numbers("Threshold", domain=[0, 1]),
-        y=numbers(
-            f"{number(cost_fp)} × FP + {number(cost_fn)} × FN", zero=True, padding=0, nice=True
-        ),
+        y=numbers("Total cost", zero=True, padding=0, nice=True),
     )
 
 
