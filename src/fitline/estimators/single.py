@@ -5,12 +5,14 @@ from __future__ import annotations
 from typing import Any, Self
 
 from fitline.estimators.base import LinearModel, estimator
-from fitline.solvers.descent import descend, descent_named
+from fitline.inference.summary import PENALISED
+from fitline.solvers.choose import solve
+from fitline.solvers.descent import GradientDescent, descend, descent_named
 from fitline.solvers.problem import Problem, Solution
 
-_DESCENDED = (
+DESCENDED = (
     "No standard errors or p-values: gradient descent stops near the optimum, not at it. "
-    "Fit with solver='auto' and no penalty to get them."
+    "Fit with solver='auto' to get them."
 )
 
 
@@ -33,9 +35,21 @@ class SingleFit(LinearModel):
         return self
 
     def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
-        if (settings := descent_named(self.solver)) is None:
+        if self._descent(problem) is None:
             return super()._fit(problem, alpha, start)
-        return self._adopt(descend(problem, alpha, settings, start), _DESCENDED)
+        return self._adopt_descent(self._solve(problem, alpha, start), alpha)
+
+    def _adopt_descent(self, solution: Solution, alpha: float) -> None:
+        self._adopt(solution, PENALISED if alpha or self.positive else DESCENDED)
+
+    def _solve(self, problem: Problem, alpha: float, start: Solution | None = None) -> Solution:
+        if settings := self._descent(problem):
+            return descend(problem, alpha, settings, start)
+        return solve(problem, alpha, start)
+
+    def _descent(self, problem: Problem) -> GradientDescent | None:
+        """Moments whose rows are gone, as in `partial_fit`, are always solved exactly."""
+        return descent_named(self.solver) if problem.design.source.n_rows else None
 
     def _warm_start(self, problem: Problem) -> Solution | None:
         if not (self.warm_start and "coef_" in vars(self)):

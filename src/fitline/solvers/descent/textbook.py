@@ -50,7 +50,7 @@ def textbook(
         if watch.has_diverged:
             break
     if watch.has_diverged or point.cost > watch.worst_at_end:
-        _refuse(objective, batch_size, rate, record.epoch, point.cost)
+        refuse_rate(objective, batch_size, rate, record.epoch, point.cost)
     point = objective.at(point.theta) if point.gradient is None else point
     excess = quick_measure(objective, point.theta)[0].excess(point)
     excess /= max(point.cost, 1e-8 * objective.zero.cost) or 1.0
@@ -130,7 +130,7 @@ class _Watch:
         return last + 1
 
 
-def _refuse(
+def refuse_rate(
     objective: Objective, batch_size: int, rate: float, epoch: int, cost: float
 ) -> NoReturn:
     curvature = _greatest_curvature(objective, batch_size)
