@@ -14,7 +14,7 @@ from functools import reduce
 from operator import iadd
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+from scipy.linalg import lapack, qr, solve_triangular
 
 from fitline.design.arrays import Floats, column_squares, gram, is_sparse, scale_rows, to_numpy
 from fitline.design.threads import ordered_map
@@ -147,19 +147,35 @@ def _dual_ridge(space: RowSpace, alphas: Floats) -> list[Solution]:
 def _on_basis(solve: PathMethod, space: RowSpace, alphas: Floats) -> list[Solution]:
     """The same problem on the columns kept apart and on a basis of the others."""
     (L, expand, accurate), columns, k = space.basis(), space.columns, len(space.apart)
-    others = L if L.size else np.zeros((len(L), 1))
-    X = np.hstack([to_numpy(take_columns(columns.X, space.apart)), others])
-    shape = ElasticNetShape(factor=np.append(space.l2[space.apart], np.ones(X.shape[1] - k)))
-    path = solve(columns.problem_on(X, shape), alphas, None)
+    apart = to_numpy(take_columns(columns.X, space.apart)) - space.mean[space.apart]
+    X = np.hstack([apart, L if L.size else np.zeros((len(L), 1))])
+    factor, rotation = np.append(space.l2[space.apart], np.ones(X.shape[1] - k)), None
+    if k and not alphas.any():
+        rotation, factor = _spanning_rotation(X), None
+        X = X @ rotation
+    path = solve(columns.problem_on(X, ElasticNetShape(factor=factor)), alphas, None)
+    if rotation is not None:
+        path = [replace(found, coef=found.coef @ rotation.T) for found in path]
     coordinates = np.vstack([found.coef[:, k : k + L.shape[1]] for found in path])
     coefs = np.split(expand(coordinates) * space.scale, len(path))
 
     def restored(found: Solution, coef: Floats, alpha: float) -> Solution:
-        intercept = found.intercept - coef @ space.mean
         coef[:, space.apart] = found.coef[:, :k]
-        found = replace(found, coef=coef, intercept=intercept - coef @ columns.origin, dependent=())
+        intercept = found.intercept - coef @ (space.mean + columns.origin)
+        found = replace(found, coef=coef, intercept=intercept, dependent=())
         if accurate or alpha * len(L) > 1e-6 * space.size:
             return found
         return replace(found, converged=False, suboptimality=math.nan, warning=_TOO_CLOSE)
 
     return list(map(restored, path, coefs, alphas))
+
+
+def _spanning_rotation(X: Floats) -> Floats:
+    """An orthonormal basis of the rows' span, so that the rounding in L cannot pass for rank.
+
+    Sorting and pivoting keep QR accurate whatever the columns' units (Cox and Higham, 1998).
+    """
+    lengths = np.linalg.norm(X, axis=0)
+    _, values, directions = np.linalg.svd(X / np.where(lengths, lengths, 1.0), full_matrices=False)
+    spanning, order = (directions[values > _LEAST_RCOND] * lengths).T, np.argsort(-lengths)
+    return np.asarray(qr(spanning[order], mode="economic", pivoting=True)[0][np.argsort(order)])

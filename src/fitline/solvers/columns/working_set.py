@@ -10,15 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.design.arrays import Floats, Indices
+from fitline.design.arrays import Array, Floats, Indices
 from fitline.objective.losses import Squared
 from fitline.solvers.classification import Classification
 from fitline.solvers.columns.matrix import Columns, PathMethod, take_columns
 from fitline.solvers.problem import Problem, Solution, linear_scores
 
-_ALPHAS_AT_ONCE = 8
+_ALPHAS_AT_ONCE = 12
 _LEAST_ROOM = 100
-_MANY = 1000  # truncated Newton then does better, narrowing the columns anew at each step
+_MOST_SPARSE_ROOM = 1000  # past it truncated Newton does better, narrowing anew at each step
 _TIE = 1e-9  # a column this close to entering may share a coefficient with its copy
 _NOISE = 1e-11
 
@@ -26,63 +26,65 @@ _NOISE = 1e-11
 def working_set_path(
     solve: PathMethod, problem: Problem, alphas: Floats, start: Solution | None
 ) -> list[Solution]:
+    """`solve` works on the set. A column's entry is the α below which it would leave zero."""
     columns, l1, p = Columns(problem), problem.penalty.l1, problem.design.n_columns
-    # Where only `positive` holds coefficients at zero, any pull at all releases them.
-    has_l1 = bool(l1.any() and alphas.any())
-    units, levels = (l1, alphas) if has_l1 else (np.ones(p), 0 * alphas)
     null = _null_model(columns)
-    pulls = _pulls(columns, [null], np.arange(0)) / units
-    noise = 0.0 if has_l1 else _NOISE * pulls[0]
-    last = start or null
-    urgency = pulls[0] if start is None else _pulls(columns, [start], np.arange(p))[0] / units
+    units, levels = l1, (1 - _TIE) * alphas
+    if not (l1.any() and alphas.any()):
+        # Where only `positive` holds coefficients at zero, any pull beyond rounding frees them.
+        units, levels = _pulls(columns, [null], None)[0] + np.finfo(float).tiny, _NOISE + 0 * alphas
+    last, chosen = start or null, np.arange(0)
+    entries = _pulls(columns, [last], start and columns.rows.X) / units
+    urgency = entries[0] if units is l1 else units
     path: list[Solution] = []
-    chosen, expected = np.arange(0), urgency
     while (done := len(path)) < len(alphas):
         batch = slice(done, done + _ALPHAS_AT_ONCE)
         needed = last.coef.any(axis=0) | (units == 0)
-        room = max(_LEAST_ROOM, int(needed.sum()))
-        if problem.design.is_sparse:
-            # While rows outnumber them by far, extra columns cost less than extra rounds.
-            room = max(room, min(int((expected > levels[batch][-1]).sum()), len(columns.rows) // 10))
-            room = p if room > _MANY else room
-        chosen = _grown(chosen, needed, urgency, room)
-        if len(chosen) == p:
+        room = _room(columns, int(needed.sum()), int((entries[-1] > levels[batch][-1]).sum()))
+        needed[chosen] = True
+        if 2 * (needed.sum() + room) > p:
             return path + solve(problem, alphas[done:], last)
-        found = _solve_on(solve, columns, chosen, alphas[batch], last)
-        entries = _pulls(columns, found, chosen) / units
-        broken = entries > (1 - _TIE) * levels[batch, None] + noise
-        broken[:, chosen] = False
-        good = int(np.argmax(np.append(broken.any(axis=1), True)))
-        path += found[:good]
-        last, urgency, expected = found[max(good - 1, 0)], entries[-1], entries[-1]
-        if good < len(found):
-            urgency = (entries[good:] / np.where(has_l1, levels[batch][good:, None], 1)).max(axis=0)
-        if good:
-            chosen = np.flatnonzero(np.any([one.coef for one in found[good - 1 :]], axis=(0, 1)))
-        else:
-            urgency = np.where(broken.any(axis=0), urgency, np.minimum(urgency, float(has_l1)))
+        needed[np.argpartition(np.where(needed, np.inf, -urgency), room)[:room]] = True
+        chosen = np.flatnonzero(needed)
+        found, pulls = _solve_on(solve, columns, chosen, alphas[batch], last)
+        entries = pulls / units
+        excess = entries / levels[batch, None]
+        urgency = excess[-1].copy()
+        excess[:, chosen] = 0.0
+        good = int(np.argmax(np.append(excess.max(axis=1) > 1, True)))
+        path += [_widened(one, chosen, p) for one in found[:good]]
+        last = path[-1] if good else _widened(found[0], chosen, p)
+        urgency = np.maximum(urgency, excess[good:].max(axis=0, initial=0.0))
+        # The set shrinks only where progress is sure, so that the loop cannot cycle.
+        if good or (excess[0].max() > 1.01 and found[0].converged):
+            chosen = chosen[np.any([one.coef for one in found[max(good - 1, 0) :]], axis=(0, 1))]
     return path
 
 
-def _grown(chosen: Indices, needed: np.ndarray, urgency: Floats, room: int) -> Indices:
-    """The chosen and the needed columns, and the most urgent of the others."""
-    needed[chosen] = True
-    if 2 * (needed.sum() + room) > len(needed):
-        return np.arange(len(needed))
-    needed[np.argpartition(np.where(needed, np.inf, -urgency), room)[:room]] = True
-    return np.flatnonzero(needed)
+def _room(columns: Columns, support: int, pulled: int) -> int:
+    """How many columns to add to the set."""
+    room = max(_LEAST_ROOM, 2 * support // 3)
+    if not columns.problem.design.is_sparse:
+        return room
+    # While rows outnumber them by far, extra columns cost less than extra rounds.
+    room = max(room, min(pulled, len(columns.rows) // 10))
+    return room if room <= _MOST_SPARSE_ROOM else len(columns.origin)
 
 
 def _solve_on(
     solve: PathMethod, columns: Columns, chosen: Indices, alphas: Floats, start: Solution
-) -> list[Solution]:
-    shape = columns.problem.shape
+) -> tuple[list[Solution], Floats]:
+    """The path on the chosen columns, and the pulls along it on all of them."""
+    shape, X = columns.problem.shape, take_columns(columns.rows.X, chosen)
     shape = shape if shape.factor is None else replace(shape, factor=shape.factor[chosen])
-    problem = columns.problem_on(take_columns(columns.rows.X, chosen), shape)
-    path = solve(problem, alphas, replace(start, coef=start.coef[:, chosen]))
-    coefs = np.zeros((len(path), *start.coef.shape))
-    coefs[:, :, chosen] = [found.coef for found in path]
-    return [replace(found, coef=coef) for found, coef in zip(path, coefs, strict=True)]
+    path = solve(columns.problem_on(X, shape), alphas, replace(start, coef=start.coef[:, chosen]))
+    return path, _pulls(columns, path, X)
+
+
+def _widened(found: Solution, chosen: Indices, width: int) -> Solution:
+    coef = np.zeros((len(found.coef), width))
+    coef[:, chosen] = found.coef
+    return replace(found, coef=coef)
 
 
 def _null_model(columns: Columns) -> Solution:
@@ -95,12 +97,12 @@ def _null_model(columns: Columns) -> Solution:
     return Solution(coef, Classification(problem).null_theta()[:, -1], "none")
 
 
-def _pulls(columns: Columns, path: list[Solution], used: Indices) -> Floats:
-    """How hard the loss pulls on each column at each solution, whose zeros lie outside `used`."""
-    problem, coefs = columns.problem, np.array([found.coef[:, used] for found in path])
-    support = np.flatnonzero(coefs.any(axis=(0, 1)))
-    X, stacked = take_columns(columns.rows.X, used[support]), np.vstack(coefs[:, :, support])
-    scores = linear_scores(X, stacked, np.concatenate([found.intercept for found in path]))
+def _pulls(columns: Columns, path: list[Solution], X: Array) -> Floats:
+    """How hard the loss pulls on each column, at each solution on the columns X (or on none)."""
+    problem, levels = columns.problem, np.concatenate([found.intercept for found in path])
+    scores = np.repeat(levels[:, None], len(columns.rows), axis=1)
+    if X is not None:
+        scores += linear_scores(X, np.vstack([found.coef for found in path]))
     by_model = scores.reshape(len(path), problem.loss.n_outputs, -1)
     residuals = np.vstack([problem.loss.evaluate(z, columns.rows.y)[1] for z in by_model])
     gradients = columns.weighted_sums(residuals * columns.share)
