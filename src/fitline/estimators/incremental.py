@@ -35,7 +35,7 @@ class Tally(NamedTuple):
 @estimator
 class IncrementalRegressor(SingleFit, Regressor):
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Add these rows. The model is then that of one `fit` on all rows so far, by any `solver`."""
+        """Add these rows. The model is then exactly that of one `fit` on all rows so far."""
         is_first = not self.__sklearn_is_fitted__()
         problem = self._problem(X, y, sample_weight, self._l1_ratio(), reset=is_first)
         if problem.design.n_columns > MOST_MATRIX_SIDE:

@@ -5,15 +5,10 @@ from __future__ import annotations
 from typing import Any, Self
 
 from fitline.estimators.base import LinearModel, estimator
-from fitline.inference.summary import PENALISED
+from fitline.inference.summary import DESCENDED, PENALISED
 from fitline.solvers.choose import solve
 from fitline.solvers.descent import GradientDescent, descend, descent_named
 from fitline.solvers.problem import Problem, Solution
-
-DESCENDED = (
-    "No standard errors or p-values: gradient descent stops near the optimum, not at it. "
-    "Fit with solver='auto' to get them."
-)
 
 
 @estimator

@@ -91,7 +91,8 @@ class _Run:
     def _step(self, ahead: Floats, momentum: float) -> Floats:
         point, metric, p = self.point, self.stepping, self.objective.design.n_columns
         if self.epochs is None:
-            assert point.gradient is not None and self.previous.gradient is not None
+            assert point.gradient is not None
+            assert self.previous.gradient is not None
             # Exact for squared loss, and close enough otherwise to save a pass.
             gradient = point.gradient + momentum * (point.gradient - self.previous.gradient)
             return metric.step(ahead, gradient, self.length / self.sharpness)

@@ -7,13 +7,14 @@ intercept is independent of w. M is a full matrix where that is affordable, else
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from operator import add
 
 import numpy as np
 
 from fitline.design.arrays import Array, Floats, beside, to_numpy
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
 from fitline.design.moments import Moments, tile_moments
 from fitline.objective.losses import Loss, Squared
@@ -149,7 +150,7 @@ def curved_moments(rows: Design, loss: Loss, theta: Floats, diagonal: bool) -> M
         reweighted = Block(tile.X, None, _curvatures(loss, theta, tile))
         return tile_moments(lambda: [reweighted], diagonal)
 
-    moments = rows.reduce(of_tile, add)
+    moments: Moments = rows.reduce(of_tile, add)
     rows.require_finite(moments.scatter)
     return moments
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from operator import add
 from typing import NamedTuple, cast
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from fitline.design.arrays import Floats
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.moments import Moments, tile_moments
 from fitline.objective.losses import ClassLoss, Squared
 from fitline.solvers.classification import Classification
@@ -52,9 +52,8 @@ class Objective:
 
     def feasible(self, start: Solution) -> Floats:
         coef = np.maximum(start.coef, 0.0) if self.penalty.positive else start.coef
-        return np.column_stack([coef, np.resize(start.intercept, len(coef))]) * np.append(
-            np.ones(coef.shape[1]), self.problem.fit_intercept
-        )
+        intercept = np.resize(start.intercept, len(coef)) * self.problem.fit_intercept
+        return np.column_stack([coef, intercept])
 
     @cached_property
     def zero(self) -> Point:
@@ -99,6 +98,6 @@ class Objective:
             targets = Block(rows.y.reshape(len(rows), width), None, rows.weight)
             return tile_moments(lambda: [targets], diagonal=True)
 
-        moments = self.design.source.reduce(measure, add)
+        moments: Moments = self.design.source.reduce(measure, add)
         self.design.require_finite(moments.scatter)
         return moments

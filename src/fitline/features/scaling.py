@@ -1,0 +1,194 @@
+"""Column statistics that skip NaN and merge, and the affine map that every scaler applies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from fitline.design.arrays import Array, Floats, as_float64, is_sparse
+from fitline.design.block import Block
+from fitline.design.faults import first_fault
+from fitline.design.matrix import Design
+from fitline.design.moments import ROUNDING
+from fitline.errors import InputError
+
+LEAST_COMPILED_VALUES = 1 << 20  # smaller jobs end sooner than the compiler loads
+_WORST_CANCELLATION = 64.0
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Of each column's values that are not NaN. The mean is `origin + offset`."""
+
+    weight: Floats
+    origin: Floats
+    offset: Floats
+    scatter: Floats  # Σ s·(x − mean)²
+    low: Floats  # of dense rows, whatever their weight
+    high: Floats
+
+    def __add__(self, other: Statistics) -> Statistics:
+        weight = self.weight + other.weight
+        share = other.weight / np.where(weight > 0, weight, 1.0)
+        origin = np.where(self.weight >= other.weight, self.origin, other.origin)
+        mine, theirs = ((part.origin - origin) + part.offset for part in (self, other))
+        gap = theirs - mine
+        scatter = self.scatter + other.scatter + self.weight * share * gap * gap
+        offset = np.where(share <= 0.5, mine + share * gap, theirs - (1 - share) * gap)
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Statistics(weight, origin, offset, scatter, low, high)
+
+    @property
+    def mean(self) -> Floats:
+        return np.where(self.weight > 0, self.origin + self.offset, np.nan)
+
+    @property
+    def variance(self) -> Floats:
+        """Exactly zero for a column that is constant but for rounding."""
+        variance = self.scatter / self.weight
+        return np.where(np.sqrt(variance) <= ROUNDING * np.abs(self.mean), 0.0, variance)
+
+    @property
+    def extremes(self) -> tuple[Floats, Floats]:
+        seen = self.low <= self.high
+        return np.where(seen, self.low, np.nan), np.where(seen, self.high, np.nan)
+
+    @property
+    def varies(self) -> Array:
+        """Whether each column's range is more than rounding."""
+        return self.high - self.low > ROUNDING * np.maximum(self.high, -self.low)
+
+
+def measure(design: Design) -> Statistics:
+    """One pass. Infinity is refused."""
+    is_large = design.n_rows * design.n_columns >= LEAST_COMPILED_VALUES
+
+    def of_block(block: Block) -> Statistics:
+        if is_sparse(block.X):
+            sums = partial(_sparse_sums, block)
+        elif is_large and is_row_major(block.X):
+            from fitline.features.kernels import column_sums
+
+            weight = np.ones(len(block)) if block.weight is None else block.weight
+            sums = partial(column_sums, block.X, np.ascontiguousarray(weight))
+        else:
+            sums = partial(_dense_sums, design, block)
+        with np.errstate(all="ignore"):
+            found = _about(_typical_values(block), sums)
+            if (found.weight * found.offset**2 > _WORST_CANCELLATION * found.scatter).any():
+                return _about(found.origin + found.offset, sums)
+        return found
+
+    with np.errstate(all="ignore"):
+        found = design.source.reduce(of_block, add)
+    if not np.isfinite(found.scatter).all():
+        refuse_infinity(design)
+    return found
+
+
+def _typical_values(block: Block) -> Floats:
+    """Medians of a few rows. Being values from the data, they shift constants to exact zeros."""
+    if is_sparse(block.X):
+        return np.zeros(block.X.shape[1])
+    few = np.sort(as_float64(block.X[:: -(-len(block) // 15)]), axis=0)
+    middle = few[(~np.isnan(few)).sum(axis=0) // 2, np.arange(few.shape[1])]
+    return np.where(np.isfinite(middle), middle, 0.0)
+
+
+def _about(origin: Floats, sums: Any) -> Statistics:
+    weight, total, squares, low, high = sums(origin)
+    offset = total / np.where(weight > 0, weight, 1.0)
+    return Statistics(weight, origin, offset, np.maximum(squares - total * offset, 0.0), low, high)
+
+
+def _dense_sums(design: Design, block: Block, origin: Floats) -> Floats:
+    """Σs, Σs·d and Σs·d² for d = x − origin, then the least and greatest x."""
+    sums = np.repeat([[0.0], [0.0], [0.0], [np.inf], [-np.inf]], len(origin), axis=1)
+    for tile in design.tiling.tiles(block):
+        X = tile.X if tile.X.shape[1] > 32 else np.asfortranarray(tile.X)
+        weight = np.ones(len(tile)) if tile.weight is None else tile.weight
+        gaps, seen = X - origin, weight.sum()
+        if np.isnan(total := weight @ gaps).any():
+            missing = np.isnan(X)
+            gaps[missing] = 0.0
+            seen, total = weight @ ~missing, weight @ gaps
+        sums[0] += seen
+        sums[1] += total
+        sums[2] += weight @ np.square(gaps, out=gaps)
+        sums[3] = np.fmin(sums[3], np.fmin.reduce(X))
+        sums[4] = np.fmax(sums[4], np.fmax.reduce(X))
+    return sums
+
+
+def _sparse_sums(block: Block, origin: Floats) -> Floats:
+    X, p = block.X, len(origin)
+    weight = np.ones(len(block)) if block.weight is None else block.weight
+    stored, present = np.repeat(weight, np.diff(X.indptr)), ~np.isnan(X.data)
+    is_full = np.bincount(X.indices, minlength=p) == len(block)
+    zeros = np.where(is_full, 0.0, weight.sum() - np.bincount(X.indices, stored, p))
+    gaps = np.where(present, X.data - origin[X.indices], 0.0)
+    sums = [
+        np.bincount(X.indices, stored * present * gaps**power, p) + zeros * (-origin) ** power
+        for power in range(3)
+    ]
+    return np.array([*sums, np.zeros(p), np.zeros(p)])
+
+
+def rescaled(design: Design, source: Sequence[Array], target: Sequence[Array]) -> Array:
+    """The rows, mapped from one (origin, unit) to another. NaN stays, and infinity is refused."""
+    rows = design.source.whole()
+    assert rows is not None
+    X, dtype = rows.X, float_type(rows.X)
+    frames = np.empty((4, design.n_columns))
+    frames[0], frames[1], frames[2], frames[3] = *source, *target
+    if is_sparse(X):
+        if np.isinf(X.data).any():
+            refuse_infinity(design)
+        result = X.astype(dtype)
+        result.data[:] = X.data / frames[1][X.indices] * frames[3][X.indices]
+        return result
+    by_row = isinstance(X, np.ndarray) and abs(X.strides[0]) >= abs(X.strides[1])
+    result = np.empty(X.shape, dtype, "C" if by_row else "F")
+
+    def write(block: Block) -> bool:
+        if result.size >= LEAST_COMPILED_VALUES and by_row and is_row_major(X):
+            from fitline.features.kernels import rescale
+
+            return rescale(block.X, frames, result[block.index.start : block.index.stop])
+        has_infinity = False
+        for tile in design.tiling.tiles(block):
+            has_infinity |= bool(np.isinf(tile.X).any())
+            values = tile.X - frames[0]
+            values /= frames[1]
+            values *= frames[3]
+            np.add(values, frames[2], out=result[tile.index.start : tile.index.stop])
+        return has_infinity
+
+    if any(list(design.source.map(write))):
+        refuse_infinity(design)
+    return result
+
+
+def float_type(X: Array) -> type:
+    """Single precision is kept. Everything else becomes double, so that integers cannot wrap."""
+    return np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
+
+
+def is_row_major(X: Array) -> bool:
+    return isinstance(X, np.ndarray) and X.flags.c_contiguous and X.dtype in ("f4", "f8")
+
+
+def refuse_infinity(design: Design) -> None:
+    def fault(tile: Block) -> str | None:
+        X = tile.X.copy()
+        values = X.data if is_sparse(X) else X
+        values[np.isnan(values)] = 0.0
+        return first_fault(tile.with_columns(X), design.names)
+
+    if message := design.reduce(fault, lambda first, second: first or second):
+        raise InputError(message)
