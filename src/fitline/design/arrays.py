@@ -53,6 +53,12 @@ def as_float64(X: Array) -> Array:
     return X.astype(np.float64, copy=False) if xp is np else xp.astype(X, xp.float64, copy=False)
 
 
+def ones_for(X: Array) -> Array:
+    """A 1 for each row, on the device that holds `X`."""
+    xp = namespace(X)
+    return xp.ones(X.shape[0], dtype=xp.float64, device=getattr(X, "device", None))
+
+
 def _sparse() -> Any:
     from fitline.design import sparse
 
@@ -82,9 +88,11 @@ def with_ones(X: Array, origin: Floats) -> Array:
 
 
 def rough_median(X: Array) -> Floats:
-    """Of a few rows. Being a value from the data, it shifts a constant column to exact zeros."""
+    """Of a few rows. Being one of the values, it shifts a constant column to exact zeros."""
     if not X.shape[0]:
         return np.zeros(X.shape[1])
+    if is_sparse(X):
+        return np.asarray(_sparse().rough_median(X))
     few = np.sort(to_numpy(X[:: -(-X.shape[0] // 15)]), axis=0)
     median: Floats = few[len(few) // 2]
     return median

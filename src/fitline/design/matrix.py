@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial, reduce
+from functools import partial, reduce
 from itertools import starmap
 from operator import add
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import numpy as np
 from fitline.design.arrays import Array, Floats, Indices, beside, is_sparse, namespace, to_numpy
 from fitline.design.block import Block, Source, Transform
 from fitline.design.faults import first_fault, refuse_extreme_sizes
+from fitline.design.lazy import cached_property
 from fitline.design.memory import MemorySource
 from fitline.design.moments import Moments, tile_moments
 from fitline.design.random import uniform
@@ -21,6 +22,9 @@ from fitline.design.tiles import Selection, Tiling, join
 from fitline.errors import InputError
 
 T = TypeVar("T")
+
+_LARGE_VALUES = 4_000_000
+_MOST_COMPILED_COLUMNS = 700
 
 
 def add_parts(left: Any, right: Any) -> Any:
@@ -48,6 +52,9 @@ class Design:
         width = max(source.n_columns, self.n_columns, 4)
         chosen = None if folds is None else tuple(sorted(folds))
         self.tiling = Tiling(tuple(transforms), chosen, max(source.tile_values // width, 512))
+        # Whether the compiled product repays loading a compiler. BLAS is as fast on wider rows.
+        is_large = source.n_rows * max(self.n_columns, 8) >= _LARGE_VALUES
+        self.compiles = is_large and self.n_columns <= _MOST_COMPILED_COLUMNS
         self._class_weights: Floats | None = None
         self._parent: Design | None = None
         self._inherit_moments: Callable[[], dict[int, Moments]] | None = None
@@ -92,6 +99,11 @@ class Design:
     @property
     def n_rows(self) -> int:
         return self.source.n_rows if self.tiling.folds is None else sum(self.fold_sizes.values())
+
+    @property
+    def product_tile_scale(self) -> float:
+        """The compiled product copies nothing, so it gains from longer tiles of stored columns."""
+        return 8.0 if self.compiles and not self.tiling.transforms else 1.0
 
     @property
     def n_jobs(self) -> int | None:
@@ -162,9 +174,11 @@ class Design:
         def draw(block: Block) -> Block:
             xp = namespace(block.X)
             weight = 1.0 if block.weight is None else block.weight
-            chance = weight * (rate if np.isscalar(rate) else beside(rate, block.X)[block.y])
+            chance = weight * (
+                beside(rate, block.X)[block.y] if isinstance(rate, np.ndarray) else rate
+            )
             drawn = uniform(beside(block.row_numbers(), block.X), seed) < chance
-            return join([tiling.apply(block[xp.nonzero(drawn)[0]])])
+            return tiling.apply(block[xp.nonzero(drawn)[0]])
 
         rows = join(self.source.map(draw))
         rates = rate[rows.y] if isinstance(rate, np.ndarray) else np.full(len(rows), rate)
@@ -197,7 +211,7 @@ class Design:
             block = tiling.keep_folds(block.with_columns(block.y))
             return float(len(block) if block.weight is None else block.weight.sum())
 
-        return self.source.reduce(total, add)
+        return float(self.source.reduce(total, add))
 
     @cached_property
     def fold_sizes(self) -> dict[int, int]:
@@ -226,11 +240,12 @@ class Design:
         return "fold_moments" in vars(self) or bool(self._parent and self._parent._knows_moments())
 
     def _measure(self, diagonal: bool) -> dict[int, Moments]:
-        tiling = self.tiling
+        compiles = self.compiles and not diagonal
+        tiling = self.tiling.scaled(self.product_tile_scale if compiles else 1)
 
         def measure(block: Block) -> dict[int, Moments]:
             return {
-                fold: tile_moments(partial(tiling.tiles_at, block, rows), diagonal)
+                fold: tile_moments(partial(tiling.tiles_at, block, rows), diagonal, compiles)
                 for fold, rows in tiling.fold_rows(block)
             }
 

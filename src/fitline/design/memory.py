@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from typing import TypeVar
 
 from fitline.design.arrays import is_sparse
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.threads import ordered_map
 
 T = TypeVar("T")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,14 +15,16 @@ from fitline.design.arrays import (
     as_float64,
     beside,
     column_squares,
-    gram,
     namespace,
+    ones_for,
     rough_median,
     scale_rows,
     shifted,
     to_numpy,
 )
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
+from fitline.design.products import augmented_gram
 
 # Variation below this share of a column's size is rounding, as between 0.3 and 0.1 + 0.2.
 ROUNDING = 1e-15
@@ -96,51 +97,51 @@ class Moments:
         return np.maximum(error, 0.0), rounding
 
 
-def tile_moments(tiles: Callable[[], Iterable[Block]], diagonal: bool = False) -> Moments:
+def tile_moments(
+    tiles: Callable[[], Iterable[Block]], diagonal: bool = False, compiled: bool = False
+) -> Moments:
     """Moments of the rows in `tiles()`, summed about a median of a few of them."""
     with np.errstate(all="ignore"):
-        moments = _sum_about(None, tiles(), diagonal)
+        moments = _sum_about(None, tiles(), diagonal, compiled)
         squares = moments.scatter if diagonal else moments.scatter.diagonal()
         if (moments.weight * moments.offset**2 > _WORST_CANCELLATION * squares).any():
-            return _sum_about(moments.mean, tiles(), diagonal)
+            return _sum_about(moments.mean, tiles(), diagonal, compiled)
     return moments
 
 
-def _sum_about(origin: Floats | None, tiles: Iterable[Block], diagonal: bool) -> Moments:
-    n_rows = 0
-    sums: list[Array] = []
+def _sum_about(
+    origin: Floats | None, tiles: Iterable[Block], diagonal: bool, compiled: bool
+) -> Moments:
+    n_rows, sums = 0, None
     for tile in tiles:
-        X, xp = tile.X, namespace(tile.X)
-        p = X.shape[1]
-        # Rows of 1 and y, so that one small product gives the sums and the products with y.
-        extra = xp.ones((1, len(tile)), dtype=xp.float64, device=getattr(X, "device", None))
-        if tile.y is not None:
-            extra = xp.concat([extra, as_float64(tile.y[None] if tile.y.ndim == 1 else tile.y.T)])
+        X, xp, p = tile.X, namespace(tile.X), tile.X.shape[1]
+        targets = [] if tile.y is None else [tile.y[None] if tile.y.ndim == 1 else tile.y.T]
+        # y, then a row of ones, whose products are the plain sums.
+        extra = xp.concat([*map(as_float64, targets), ones_for(X)[None]])
         if origin is None:
-            origin = np.concatenate([rough_median(X), rough_median(extra[1:].T)])
-        X = shifted(X, origin[:p])
-        extra[1:] -= beside(origin[p:, None], X)
-        if tile.weight is not None:
-            root = xp.sqrt(tile.weight)
-            X = scale_rows(X, root)
-            extra *= root
-        parts = [column_squares(X) if diagonal else gram(X), extra @ X, extra @ extra.T]
-        for total, part in zip(sums, parts, strict=False):
-            total += part
-        sums = sums or parts
-        n_rows += len(tile)
+            origin = np.concatenate([rough_median(X), rough_median(extra[:-1].T)])
+        extra[:-1] -= beside(origin[p:, None], X)
+        root = None if tile.weight is None else xp.sqrt(tile.weight)
+        if diagonal:
+            part = _squares_and_sums(shifted(X, origin[:p]), extra, root)
+        else:
+            part = augmented_gram(X, origin[:p], extra, root, compiled)
+        n_rows, sums = n_rows + len(tile), part if sums is None else np.add(sums, part, out=sums)
     assert origin is not None
-    squares, cross, corner = map(to_numpy, sums)
-    if diagonal:
-        scatter = np.concatenate([squares, corner.diagonal()[1:]])
-    else:
-        scatter = np.empty((len(origin), len(origin)))
-        scatter[:p, :p], scatter[p:, p:] = squares, corner[1:, 1:]
-        scatter[p:, :p], scatter[:p, p:] = cross[1:], cross[1:].T
-    weight = float(corner[0, 0])
-    offset = np.concatenate([cross[0], corner[0, 1:]]) / (weight or 1.0)
-    scatter -= _products(offset * np.sqrt(weight), scatter.ndim)
+    assert sums is not None
+    weight = float(sums[-1, -1])
+    offset = sums[-1, :-1] / (weight or 1.0)
+    scatter = sums[0, :-1] if diagonal else sums[:-1, :-1]
+    scatter = scatter - _products(offset * np.sqrt(weight), scatter.ndim)
     return Moments(p, n_rows, weight, origin, offset, scatter)
+
+
+def _squares_and_sums(X: Array, extra: Array, root: Array) -> Floats:
+    """The diagonal and the last row of the Gram matrix."""
+    if root is not None:
+        X, extra = scale_rows(X, root), extra * root
+    parts = [[column_squares(X), column_squares(extra.T)], [extra[-1] @ X, extra @ extra[-1]]]
+    return np.block([[to_numpy(part) for part in row] for row in parts])
 
 
 def _products(values: Floats, ndim: int) -> Floats:

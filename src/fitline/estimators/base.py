@@ -19,7 +19,7 @@ from fitline.estimators.inputs import as_matrix, as_weights, match_columns
 from fitline.estimators.parameters import NON_NEGATIVE, RULES, Rule, check_parameters, seed_from
 from fitline.inference.covariance import CovType, Fitted
 from fitline.inference.fitting import fit_unpenalised
-from fitline.inference.summary import PENALISED, Summary, coefficients_only, summarise
+from fitline.inference.summary import DESCENDED, PENALISED, Summary, coefficients_only, summarise
 from fitline.objective.losses import Loss
 from fitline.objective.penalty import ElasticNetShape
 from fitline.solvers.choose import solve
@@ -154,7 +154,7 @@ class LinearModel(BaseEstimator):
         classes = self.classes_.tolist() if hasattr(self, "classes_") else None
         if not 0 <= target < (1 if classes else len(solution.coef)):
             raise InputError(f"target must be the number of a column of y; got {target!r}.")
-        if X is not None and fitted != PENALISED:
+        if X is not None and fitted not in (PENALISED, DESCENDED):
             problem = self._problem(X, y, sample_weight, 0.0, reset=False)
             design = problem.design
             if isinstance(fitted, str):

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import MultiOutputMixin
 
 from fitline.errors import InputError
 from fitline.estimators.base import estimator, positional
-from fitline.estimators.kinds import Regressor
+from fitline.estimators.incremental import IncrementalRegressor
 from fitline.estimators.parameters import RULES, STRENGTHS, Rule, number
-from fitline.estimators.single import SingleFit
 from fitline.inference.summary import PENALISED
 from fitline.solvers.choose import solve
 from fitline.solvers.problem import Problem, Solution
 
 
 @estimator
-class SingleRegressor(MultiOutputMixin, SingleFit, Regressor):
+class SingleRegressor(MultiOutputMixin, IncrementalRegressor):
     pass
 
 
@@ -51,15 +51,17 @@ class Ridge(Penalised):
     def _alpha(self, total_weight: float) -> float:
         return float(np.ravel(self.alpha)[0]) / total_weight
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
         if np.size(self.alpha) == 1:
-            return super().fit(X, y, sample_weight)
-        problem = self._problem(X, y, sample_weight, 0.0)
-        self._adopt(solve_each_target(problem, np.asarray(self.alpha, np.float64)), PENALISED)
-        return self
+            return super()._fit(problem, alpha, start)
+        alphas = np.asarray(self.alpha, np.float64)
+        self._adopt(solve_each_target(problem, alphas, self._solve), PENALISED)
+        return self._keep(problem.design)
 
 
-def solve_each_target(problem: Problem, alphas: np.ndarray) -> Solution:
+def solve_each_target(
+    problem: Problem, alphas: np.ndarray, solve: Callable[[Problem, float], Solution] = solve
+) -> Solution:
     """Ridge with each target's own α, which weighs the penalty against the summed loss."""
     if len(alphas) != problem.loss.n_outputs:
         raise InputError(

@@ -5,13 +5,12 @@ from __future__ import annotations
 import numpy as np
 
 from fitline.estimators.base import estimator, positional
-from fitline.estimators.kinds import Classifier
-from fitline.estimators.single import SingleFit
+from fitline.estimators.incremental import IncrementalClassifier
 from fitline.solvers.problem import Solution
 
 
 @estimator
-class LogisticRegression(SingleFit, Classifier):
+class LogisticRegression(IncrementalClassifier):
     """Minimises Σs·logloss + (ρ‖w‖₁ + (1 − ρ)‖w‖²/2)/C, where ρ is `l1_ratio`.
 
     `C=inf` means no penalty. More than two classes share one softmax.

@@ -14,8 +14,8 @@ from fitline.design.matrix import Design
 from fitline.design.threads import serial_blas
 from fitline.errors import InputError
 from fitline.estimators.base import estimator, positional
+from fitline.estimators.incremental import Tally
 from fitline.estimators.linear import SingleRegressor
-from fitline.estimators.parameters import DESCENT_SOLVERS
 from fitline.features.polynomial import Polynomial, all_terms, count_terms, term_name
 from fitline.inference.covariance import Fitted
 from fitline.inference.evidence import of_least_squares
@@ -53,7 +53,9 @@ class PolynomialRegression(SingleRegressor):
     def _design(self, rows: Block) -> Design:
         if self._basis is None:
             self._basis = Polynomial(self._terms(), np.zeros(self.n_features_in_))
-        return super()._design(rows).transformed(self._basis)
+        design = super()._design(rows)
+        names = None if design.names is None else self._term_names()
+        return design.transformed(self._basis, names)
 
     def _terms(self) -> list[tuple[int, ...]]:
         count = count_terms(self.n_features_in_, self.degree, self.interaction_only)
@@ -65,18 +67,33 @@ class PolynomialRegression(SingleRegressor):
         return all_terms(self.n_features_in_, self.degree, self.interaction_only)
 
     def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
+        if self.positive or self._descent(problem) or not uses_moments(problem):
+            return super()._fit(problem, alpha, start)
+        design = self._columns_to_tally(problem)
+        self._fit_in_basis(problem, alpha, design, design.tiling.transforms[0])
+        return self._keep(design)
+
+    def _needs_raw_powers(self) -> bool:
+        """A penalty or constraint on them, or the lack of an intercept, ties the fit to their basis."""
+        return bool(self.alpha or self.positive or not self.fit_intercept)
+
+    def _columns_to_tally(self, problem: Problem) -> Design:
         columns = Design(problem.design.source, names=vars(self).get("feature_names_in_"))
         mean = columns.column_moments.mean[: columns.n_columns]
-        descends = not isinstance(self.solver, str) or self.solver in DESCENT_SOLVERS
-        if self.positive or descends or not uses_moments(problem):
-            return super()._fit(problem, alpha, start)
-        raw, centred = (
-            Polynomial(self._terms(), np.zeros_like(mean)),
-            Polynomial(self._terms(), mean),
-        )
-        # A penalty on the raw powers, or the lack of an intercept, ties the fit to their basis.
-        basis = centred if self.fit_intercept and not alpha else raw
-        design = columns.transformed(basis)
+        centre = np.zeros_like(mean) if self._needs_raw_powers() else mean
+        return columns.transformed(Polynomial(self._terms(), centre))
+
+    def _fit_tally(self, problem: Problem, alpha: float, tally: Tally) -> None:
+        basis: Any = tally.transforms[0]
+        if basis.terms != self._terms() or (self._needs_raw_powers() and basis.centre.any()):
+            raise InputError("The parameters have changed since the first rows. Start a new model.")
+        if not self.positive:
+            return self._fit_in_basis(problem, alpha, problem.design, basis)
+        self._basis, self._centred = basis, None
+        return super()._fit(problem, alpha)
+
+    def _fit_in_basis(self, problem: Problem, alpha: float, design: Design, basis: Any) -> None:
+        mean = basis.centre + design.moments.mean[: len(basis.centre)]
         with serial_blas:
             l2 = alpha * problem.penalty.l2 if alpha else np.zeros(basis.n_columns)
             fit = least_squares(design, l2, self.fit_intercept, exact=True)
@@ -94,9 +111,9 @@ class PolynomialRegression(SingleRegressor):
             rows = np.array([basis.recentred(row, centre) for row in exact], dtype=np.float64)
             return replace(found, coef=rows[:, :-1], intercept=rows[:, -1])
 
-        self._basis = centred if alpha else basis
+        self._basis = Polynomial(basis.terms, mean) if alpha else basis
         self._centred = about(self._basis.centre)
-        return self._adopt(about(raw.centre), inference)
+        self._adopt(about(np.zeros_like(mean)), inference)
 
     def _parameters(self) -> tuple[Floats, Floats]:
         if self._centred is None:

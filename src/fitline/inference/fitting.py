@@ -28,7 +28,11 @@ def fit_unpenalised(
 ) -> tuple[Solution, Fitted | str]:
     """The solution, and its evidence or the reason why there is none."""
     design, p = problem.design, problem.design.n_columns
-    if isinstance(problem.loss, Squared) and uses_moments(problem):
+    is_linear = isinstance(problem.loss, Squared)
+    is_narrow = (
+        p < design.n_rows and p * (1 if is_linear else problem.loss.n_outputs) <= _MOST_PARAMETERS
+    )
+    if uses_moments(problem) or (is_linear and is_narrow and whatever_it_costs):
         with serial_blas:
             fit = least_squares(design, np.zeros(p), problem.fit_intercept)
             solution = fit.solution()
@@ -36,9 +40,8 @@ def fit_unpenalised(
     solution = solve(problem, 0.0, start)
     if not solution.converged:
         return solution, f"No standard errors or p-values. {solution.warning}"
-    size = p * problem.loss.n_outputs
-    if isinstance(problem.loss, Squared) or p >= design.n_rows or size > _MOST_PARAMETERS:
+    if not is_narrow:
         return solution, _TOO_WIDE
-    if not (whatever_it_costs or evidence.is_worth_keeping(problem)):
+    if is_linear or not (whatever_it_costs or evidence.is_worth_keeping(problem)):
         return solution, _NEEDS_ROWS
     return solution, Fitted(problem.loss, solution, evidence.of_classifier(problem, solution))

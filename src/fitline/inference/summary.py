@@ -16,6 +16,10 @@ from fitline.inference.covariance import CovType, Fitted
 from fitline.solvers.problem import Solution
 
 INTERCEPT = "(Intercept)"
+DESCENDED = (
+    "No standard errors or p-values: gradient descent stops near the optimum, not at it. "
+    "Fit with solver='auto' to get them."
+)
 PENALISED = (
     "No standard errors or p-values: a penalty or a sign constraint biases the coefficients on "
     "purpose, so the usual tests do not hold. Fit without one to get them."

@@ -9,6 +9,8 @@ import numpy as np
 
 from fitline.design.arrays import Array, as_float64, beside, namespace
 
+_LARGEST_EXPONENT = 700.0
+
 
 class Loss(Protocol):
     @property
@@ -44,13 +46,17 @@ class Logistic:
 
     def evaluate(self, z: Array, y: Array) -> tuple[Array, Array]:
         xp = namespace(z)
-        sign = 1.0 - 2.0 * as_float64(y)
+        sign = as_float64(y) * -2.0
+        sign += 1.0
         wrongness = z * sign
-        # Built from e^−|z| alone, so that neither tail overflows or cancels.
-        size = xp.abs(z)
-        tail = xp.exp(-size)
-        loss = xp.log1p(tail) + 0.5 * (wrongness + size)
-        return loss[0], sign * xp.where(wrongness > 0, 1.0, tail) / (1.0 + tail)
+        # The odds of the wrong class keep their digits in both tails, once kept from overflowing.
+        capped = wrongness.clip(max=_LARGEST_EXPONENT)
+        odds = xp.exp(capped)
+        wrongness -= capped
+        wrongness += xp.log1p(odds)
+        odds /= odds + 1.0
+        odds *= sign
+        return wrongness[0], odds
 
     def mean(self, z: Array) -> Array:
         return sigmoid(z)

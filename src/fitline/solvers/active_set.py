@@ -19,6 +19,7 @@ Flags = NDArray[np.bool_]
 _NOISE = 1e-14  # of a slope, beside the terms that it sums
 _SETTLED = 1e-13
 _LEAST_PIVOT = 1e-14
+_DEPENDENT = 1e-10
 
 
 def minimise_quadratic(
@@ -79,10 +80,13 @@ def _minimise(
     step, factored = np.empty(p), np.zeros(p, np.bool_)
     for i in range(size):
         factored[order[i]] = True
-    for rounds in range(1, max_rounds + 1):
+    rounds = 1
+    while rounds <= max_rounds:
+        # Tiny pivots would amplify each other's rounding, so dependent columns enter one by one.
+        dependent = False
         for j in range(p):
-            if w[j] != 0 and not factored[j]:
-                _append(G[j], G[j, j] + l2[j], upper, order, size, step)
+            if w[j] != 0 and not factored[j] and not dependent:
+                dependent = _append(G[j], G[j, j] + l2[j], upper, order, size, step)
                 order[size], factored[j] = j, True
                 size += 1
         while True:
@@ -95,8 +99,11 @@ def _minimise(
             if not cut:
                 break
         noise = _set_slope(G, b, w, slope)
+        if dependent:
+            continue
         if _sweep(G, l1, l2, bounded, w, slope, noise, True)[0] == 0:
             return size, rounds
+        rounds += 1
     return 0, max_rounds + 1
 
 
@@ -184,7 +191,8 @@ def _step_on_support(
 @compiled
 def _append(
     products: Floats, diagonal: float, upper: Floats, order: Indices, size: int, column: Floats
-) -> None:
+) -> bool:
+    """True if the column depends on those in the factor."""
     for i in range(size):
         column[i] = products[order[i]]
     _solve_transposed(upper, size, column)
@@ -193,7 +201,8 @@ def _append(
         upper[i, size] = column[i]
         pivot -= column[i] ** 2
     # A dependent column gets a tiny pivot, so the step follows the relation until a sign changes.
-    upper[size, size] = np.sqrt(max(pivot, _LEAST_PIVOT * diagonal))
+    upper[size, size] = np.sqrt(max(abs(pivot), _LEAST_PIVOT * diagonal))
+    return pivot < _DEPENDENT * diagonal
 
 
 @compiled

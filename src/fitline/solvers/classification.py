@@ -27,13 +27,12 @@ _LEAST_SAMPLE_ROWS = 8000
 _PASSES_FROM_SAMPLE = 10
 _MOST_GRAM_COLUMNS = 400
 
-_WARNINGS = {
-    "separated": (
-        "The classes are separated, wholly or for some rows, so no finite estimate exists and "
-        "some coefficients are arbitrarily large. Add a penalty, or drop the separating column."
-    ),
-    "stalled": "The fit stalled short of the optimum. Strengthen the penalty or remove extreme values.",
-}
+SEPARATED = (
+    "The classes are separated, wholly or for some rows, so no finite estimate exists and "
+    "some coefficients are arbitrarily large. Add a penalty, or drop the separating column."
+)
+_STALLED = "The fit stalled short of the optimum. Strengthen the penalty or remove extreme values."
+_WARNINGS = {"separated": SEPARATED, "stalled": _STALLED}
 
 
 @dataclass
@@ -169,6 +168,7 @@ def _start_from_sample(
     """The sample's solution as a point of the whole problem, and the sample's Hessian there."""
     problem, p = task.problem, task.problem.design.n_columns
     design = Design(MemorySource(sample, problem.design.n_jobs))
+    design.compiles = problem.design.compiles
     part = Classification(replace(problem, design=design))
     part_surface = part.surface(sample)
     first = part_surface.at(part.null_theta(), hessian=True)

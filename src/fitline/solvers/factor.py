@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
 
 from fitline.design.arrays import EPS, Floats
+from fitline.design.lazy import cached_property
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 
 from fitline.design.arrays import Array, Floats, beside
+from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
 from fitline.objective.losses import Loss, Squared
 from fitline.objective.penalty import ElasticNetShape, Penalty

@@ -20,6 +20,7 @@ from fitline.design.arrays import (
     gram,
     is_sparse,
     namespace,
+    ones_for,
     rough_median,
     scale_rows,
     to_numpy,
@@ -27,11 +28,13 @@ from fitline.design.arrays import (
 )
 from fitline.design.block import Block
 from fitline.design.matrix import Design
+from fitline.design.products import augmented_gram
 from fitline.objective.losses import ClassLoss
 from fitline.solvers.problem import linear_scores
 
 _SMALL_VALUES = 1 << 18
 _ROWS_FOR_CENTRE = 200
+_TILE_SCALE = 4.0
 _FAR = 1e4  # a centre this many spreads from zero is subtracted from the rows, not from the sums
 
 
@@ -96,13 +99,17 @@ class Surface:
 
     def at(self, theta: Floats, step: Floats | None = None, hessian: bool = False) -> Point:
         """One pass. Given the `step` that led to θ, it also measures how the margins moved."""
+        design = self.design
         if self._rows is not None:
-            sums = _sums(self.loss, theta, step, hessian, None, False, self._rows)
+            sums = _sums(self.loss, theta, step, hessian, None, False, False, self._rows)
         else:
-            copies = hessian or self._is_far
-            function = partial(_sums, self.loss, theta, step, hessian, self.centre, copies)
-            scale = 1 / len(theta) if hessian else 1 if copies else 4
-            sums = self.design.reduce(function, _merge, scale)
+            task = self.loss, theta, step, hessian, self.centre, self._is_far, design.compiles
+            scale = 1.0 if self._is_far or design.tiling.transforms else _TILE_SCALE
+            if hessian:
+                scale = design.product_tile_scale if len(theta) == 1 else 1 / len(theta)
+            elif len(theta) > 1:
+                scale = min(scale, _TILE_SCALE * design.n_columns / (4 * len(theta)))
+            sums = design.reduce(partial(_sums, *task), _merge, scale)
         sums.loss /= self.weight
         sums.gradient /= self.weight
         if sums.hessian is not None:
@@ -122,26 +129,27 @@ def _sums(
     step: Floats | None,
     hessian: bool,
     centre: Floats | None,
-    copies: bool,
+    is_far: bool,
+    compiles: bool,
     tile: Block,
 ) -> Point:
+    """Without a `centre`, X has a column for each of θ's: no intercept, or its ones included."""
     X, y, weight = tile.X, tile.y, tile.weight
-    owned = centre is not None and copies
-    if centre is not None and copies:
-        X, centre = with_ones(X, centre), None
-
-    def scores(theta: Floats) -> Array:
-        return (
-            linear_scores(X, theta) if centre is None else linear_scores(X, *_split(theta, centre))
-        )
-
     if not len(tile):
         zeros = np.zeros((theta.size, theta.size)) if hessian else None
         return Point(theta, 0.0, np.zeros_like(theta), zeros)
+    if centre is not None and (is_far or (hessian and len(theta) > 1)):
+        X, centre = with_ones(X, centre), None
+
+    def scores(theta: Floats) -> Array:
+        if centre is None:
+            return linear_scores(X, theta)
+        return linear_scores(X, *_split(theta, centre))
+
     z = scores(theta)
     losses, residual = loss.evaluate(z, y)
     pulls = residual if weight is None else residual * weight
-    gradient = to_numpy((pulls[0] @ X)[None] if len(theta) == 1 else pulls @ X)
+    gradient = to_numpy(weighted_sums(pulls, X))
     if centre is not None:
         total = to_numpy(pulls.sum(1))[:, None]
         gradient = np.concatenate([gradient - total * centre, total], axis=1)
@@ -149,12 +157,22 @@ def _sums(
     if step is not None:
         point.movement = movement(loss.margins(z, y), loss.margins(scores(step), y), weight)
     if hessian and len(theta) == 1:
-        size = abs(residual[0])
-        root = namespace(X).sqrt(abs(pulls[0]) * (1.0 - size))
-        point.hessian = to_numpy(gram(scale_rows(X, root, in_place=owned)))
+        root = namespace(X).sqrt(abs(pulls[0]) * (1.0 - abs(residual[0])))
+        point.hessian = _binary_hessian(X, centre, root, compiles)
     elif hessian:
         point.hessian = _multinomial_hessian(X, loss.mean(z), weight)
     return point
+
+
+def weighted_sums(pulls: Array, X: Array) -> Array:
+    return (pulls[0] @ X)[None] if len(pulls) == 1 else pulls @ X
+
+
+def _binary_hessian(X: Array, centre: Floats | None, root: Array, compiles: bool) -> Floats:
+    if centre is None and not compiles:
+        return np.asarray(to_numpy(gram(scale_rows(X, root, in_place=False))))
+    origin, ones = np.zeros(X.shape[1]) if centre is None else centre, ones_for(X)[None]
+    return augmented_gram(X, origin, ones[: centre is not None], root, compiles)
 
 
 def movement(margins: Array, change: Array, weight: Array) -> Movement:
@@ -187,7 +205,9 @@ def _multinomial_hessian(X: Array, probability: Array, weight: Array) -> Floats:
 
 
 def _merge(total: Point, part: Point) -> Point:
-    hessian = None if total.hessian is None else total.hessian + part.hessian
+    hessian = (
+        None if total.hessian is None or part.hessian is None else total.hessian + part.hessian
+    )
     moved = total.movement or part.movement
     if total.movement and part.movement:
         moved = Movement(*map(max, total.movement, part.movement))
