@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 Matrix = Any
+
+_LEAST_COMPILED_PAIRS = 200_000
 
 
 def rows(X: Matrix, which: Any) -> Matrix:
@@ -47,7 +50,28 @@ def scale_rows(X: Matrix, factors: Any, in_place: bool) -> Matrix:
 
 
 def gram(X: Matrix) -> Any:
-    return (X.T @ X).toarray()
+    if X.nnz**2 <= _LEAST_COMPILED_PAIRS * X.shape[0]:
+        return (X.T @ X).toarray()
+    X, half = X.tocsr(), np.zeros((X.shape[1], X.shape[1]))
+    columns = X.indices.view(f"u{X.indices.itemsize}")
+    _compiled_pairs()(X.indptr.astype(np.uint64), columns, X.data, half)
+    return half + half.T
+
+
+def _add_pairs(starts: Any, columns: Any, values: Any, half: Any) -> None:
+    for i in range(len(starts) - 1):
+        for first in range(starts[i], starts[i + 1]):
+            row, value = half[columns[first]], values[first]
+            row[columns[first]] += value * value / 2
+            for second in range(starts[i], first):
+                row[columns[second]] += value * values[second]
+
+
+@cache
+def _compiled_pairs() -> Any:
+    from fitline.design.compiled import compiled
+
+    return compiled(_add_pairs)
 
 
 def column_squares(X: Matrix) -> Any:

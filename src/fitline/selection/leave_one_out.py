@@ -11,19 +11,22 @@ from functools import partial
 
 import numpy as np
 
-from fitline.design.arrays import EPS, Array, Floats, beside, is_sparse, namespace, shifted, to_numpy
+from fitline.design.arrays import EPS, Array, Floats, beside, column_squares, is_sparse, namespace, shifted, to_numpy
 from fitline.design.block import Block
-from fitline.design.threads import serial_blas
+from fitline.design.threads import ordered_map, serial_blas
 from fitline.errors import InputError
 from fitline.solvers.choose import MOST_MATRIX_SIDE, solve_path
 from fitline.solvers.columns.matrix import Columns, take_columns
 from fitline.solvers.columns.row_space import RowSpace
+from fitline.solvers.factor import damped_cholesky
 from fitline.solvers.gram import ridge_basis
 from fitline.solvers.problem import Problem, linear_scores
 
 # A tile → its rows' residuals f − y when left out, rows × α × targets.
 LeftOut = Callable[[Block], Array]
 
+_FACTORS_PER_EIGENDECOMPOSITION = 6
+_LEAST_THREADED_ROWS = 300
 _SPARSE_ROWS = 512  # at a time, since their coordinates are dense
 
 
@@ -119,20 +122,28 @@ def _kernel_residuals(space: RowSpace, alphas: Floats) -> Floats:
     The intercept and the columns kept apart from the kernel each take a term of rank one from G.
     """
     columns, root = space.columns, np.sqrt(space.columns.share)[:, None]
-    spectrum, U = np.linalg.eigh(space.weighted_kernel())
-    y, apart = columns.rows.y.reshape(len(U), -1), to_numpy(take_columns(columns.X, space.apart))
-    l2 = space.l2[space.apart]
+    whitener, n = _whiteners(space.weighted_kernel(), len(alphas)), len(root)
+    y, l2 = columns.rows.y.reshape(n, -1), space.l2[space.apart]
+    apart = to_numpy(take_columns(columns.X, space.apart)) - space.mean[space.apart]
     if columns.problem.fit_intercept:
-        y, l2 = y - columns.share @ y, np.append(l2, 0.0)
-        apart = np.hstack([apart - space.mean[space.apart], np.ones_like(root)])
-    y, apart, squares = U.T @ (root * y), U.T @ (root * apart), U * U
-    residuals = np.empty((len(U), len(alphas), y.shape[1]))
-    for i, alpha in enumerate(alphas):
-        damping = (np.maximum(spectrum, 0.0)[:, None] + alpha) ** -0.5
-        stacked = np.vstack([damping * apart, np.diag(np.sqrt(alpha * l2))])
+        y, l2, apart = y - columns.share @ y, np.append(l2, 0.0), np.hstack([apart, np.ones((n, 1))])
+
+    def at(alpha: float) -> Floats:
+        T = whitener(alpha)
+        stacked = np.vstack([T.T @ (root * apart), np.diag(np.sqrt(alpha * l2))])
         lengths = np.linalg.norm(stacked, axis=0)
         Q, sizes, _ = np.linalg.svd(stacked / np.where(lengths, lengths, 1.0), full_matrices=False)
-        terms = damping * Q[: len(U), sizes > len(U) * EPS]
-        diagonal = squares @ damping**2 - ((U @ terms) ** 2).sum(axis=1, keepdims=True)
-        residuals[:, i] = U @ (terms @ (terms.T @ y) - damping**2 * y) / (diagonal * root)
-    return residuals
+        Q, white = Q[:n, sizes > n * EPS], T.T @ (root * y)
+        diagonal = column_squares(T.T) - column_squares((T @ Q).T)
+        return np.asarray(T @ (Q @ (Q.T @ white) - white) / (diagonal[:, None] * root))
+
+    threads = columns.problem.design.n_jobs if n > _LEAST_THREADED_ROWS else 1
+    return np.stack(list(ordered_map(at, alphas, threads)), axis=1)
+
+
+def _whiteners(kernel: Floats, n_alphas: int) -> Callable[[float], Floats]:
+    """α → T such that T·Tᵀ = (kernel + α·I)⁻¹."""
+    if n_alphas <= _FACTORS_PER_EIGENDECOMPOSITION:
+        return lambda alpha: damped_cholesky(kernel + alpha * np.eye(len(kernel))).whitener()
+    spectrum, vectors = np.linalg.eigh(kernel)
+    return lambda alpha: vectors / np.sqrt(np.maximum(spectrum, 0.0) + alpha)

@@ -30,7 +30,6 @@ MOST_MATRIX_SIDE = 10_000  # of a Gram matrix, kernel or Hessian
 _FEW_COLUMNS = 40
 _SMALL_VALUES = 1 << 18
 _MOST_REFINED_VALUES = 1 << 23
-_LEAST_STEPS = 60  # that conjugate gradients must be allowed, for each α, to be worth a try
 _STEPS_PER_ITERATION = 10
 
 
@@ -134,29 +133,40 @@ def _quicker_path(
     direct: PathMethod, side: int, problem: Problem, alphas: Floats, start: Solution | None
 ) -> list[Solution]:
     """`direct` works on a square matrix with this `side`."""
-    allowed = _STEPS_PER_ITERATION * problem.max_iter * len(alphas)
     if side > MOST_MATRIX_SIDE:
+        allowed = _STEPS_PER_ITERATION * problem.max_iter * len(alphas)
         return iterative_path(problem, alphas, start, allowed)
     patience = int(_cost_in_steps(problem, side, len(alphas)))
-    # Signs take long to settle once the columns are nearly as many as the rows.
-    crowding = 0 if _is_smooth(problem, alphas) else 20 * min(1, side / problem.design.n_rows)
-    if patience >= _LEAST_STEPS * (1 + crowding) * len(alphas):
+    if patience >= _likely_steps(problem, side, alphas):
         path = iterative_path(problem, alphas, start, patience)
-        if all(found.suboptimality < np.inf or found.n_iter < problem.max_iter for found in path):
+        if all(found.converged or found.n_iter < problem.max_iter for found in path):
             return path
     return direct(problem, alphas, start)
 
 
+def _likely_steps(problem: Problem, side: int, alphas: Floats) -> float:
+    """Sparse columns are seldom much correlated, and signs settle slowly as they near the rows."""
+    design = problem.design
+    steps = (30 if design.is_sparse else 120) * (1 if alphas.any() else 3)
+    if not _is_smooth(problem, alphas):
+        steps += 600 * min(1, side / design.n_rows)
+    return steps * len(alphas)
+
+
 def _cost_in_steps(problem: Problem, side: int, n_alphas: int) -> float:
-    """About how many conjugate-gradient steps take as long as a direct method. In nanoseconds."""
+    """About how many conjugate-gradient steps take as long as the direct method.
+
+    The terms are rough nanoseconds. They decide the speed alone, never the answer.
+    """
     design, n_outputs = problem.design, problem.loss.n_outputs
-    n, p = design.n_rows, design.n_columns
-    values = design.source.whole().X.size * n / design.source.n_rows if design.is_sparse else n * p
-    step = 8e4 + n_outputs * (10 * (n + p) + values * (0.8 if design.is_sparse else 0.3))
-    products = 6 * values**2 / (n * p / side) if design.is_sparse else values * side / 80
+    n, p, whole = design.n_rows, design.n_columns, design.source.whole()
+    assert whole is not None
+    values = whole.X.size * n / len(whole) if design.is_sparse else n * p
+    step = 6e4 + n_outputs * (5 * (n + p) + values * (0.8 if design.is_sparse else 0.2))
+    products = values * (20 + values * side / (n * p) if design.is_sparse else side / 150)
     if isinstance(problem.loss, Squared):
-        return (products + side**3 / 100 + (60 if side == p else 20) * side**2) / step
+        return float(products + side**3 / 200 + (30 if side == p else 12) * side**2) / step
+    if side != p:  # a basis is found once, and the method on it chosen afresh
+        return float(products + side**3 / 50) / step
     size, hessians = side * n_outputs, 4 + 2 * n_alphas
-    if side != p:  # the basis is found once; what follows is chosen afresh
-        return (products + side**3 / 30) / step
-    return hessians * (products * n_outputs**2 + size**3 / 100 + 20 * size**2) / step
+    return hessians * float(products * n_outputs**2 + size**3 / 200 + 12 * size**2) / step

@@ -70,7 +70,10 @@ class RowSpace:
         """Centring leaves the constant direction empty. The intercept covers it, so it is filled."""
         root = np.sqrt(self.columns.share)
         fill = self.columns.problem.fit_intercept * (self.size / len(root) or 1.0)
-        return (self.kernel + fill) * root * root[:, None]
+        weighted = self.kernel + fill
+        weighted *= root
+        weighted *= root[:, None]
+        return weighted
 
     def combine(self, amounts: Floats) -> Floats:
         """The combinations of Z's rows, given outputs × rows."""
