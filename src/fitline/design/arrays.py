@@ -108,9 +108,19 @@ def scale_rows(X: Array, factors: Array, in_place: bool = True) -> Array:
     return X
 
 
+def weighted_sums(weights: Array, X: Array) -> Array:
+    """weights @ X. NumPy's `@` keeps the GIL when its result is small, however long the sums."""
+    if isinstance(X, np.ndarray):
+        if X.flags.forc:
+            return np.dot(weights, X)
+        if len(weights) == 1:
+            return np.einsum("ki,ij->kj", weights, X)
+    return (weights[0] @ X)[None] if len(weights) == 1 else weights @ X
+
+
 def gram(X: Array) -> Array:
     """XᵀX, dense."""
-    return _sparse().gram(X) if is_sparse(X) else X.T @ X
+    return _sparse().gram(X) if is_sparse(X) else weighted_sums(X.T, X)
 
 
 def column_squares(X: Array) -> Array:

@@ -123,16 +123,19 @@ class Design:
         function: Callable[[Block], T],
         merge: Callable[[T, T], T] = add_parts,
         tile_scale: float = 1.0,
+        by_weight: bool = False,
     ) -> T:
         """One pass: `function` of every float64 tile (perhaps an empty one), merged in order.
 
         A function that makes no copy of its tile runs faster on larger ones: raise `tile_scale`.
+        One to which rows of weight 0 make no difference may say so with `by_weight`.
         """
         tiling = self.tiling.scaled(tile_scale)
+        tiles = tiling.weighted_tiles if by_weight else tiling.tiles
 
         def summarise(block: Block) -> T:
             with np.errstate(all="ignore"):
-                return reduce(merge, map(function, tiling.tiles(block)))
+                return reduce(merge, map(function, tiles(block)))
 
         return self.source.reduce(summarise, merge)
 

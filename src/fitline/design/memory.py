@@ -14,8 +14,9 @@ from fitline.design.threads import ordered_map
 T = TypeVar("T")
 
 CPU_TILE_VALUES = 1 << 17
-_MOST_BLOCKS = 16
-_LEAST_BLOCK_VALUES = 1 << 18
+_LEAST_SHARED_VALUES, _LEAST_SHARED_ROWS = 1 << 19, 512
+_LEAST_BLOCK_VALUES, _LEAST_BLOCK_ROWS = 3 << 19, 4096
+_MOST_BLOCKS = 32
 _MOST_BLOCK_ROWS = 1 << 18
 
 
@@ -34,11 +35,12 @@ class MemorySource:
     def blocks(self) -> list[Block]:
         X = self._rows.X
         values = X.nnz if is_sparse(X) else self.n_rows * max(self.n_columns, 8)
-        count = min(_MOST_BLOCKS, values // _LEAST_BLOCK_VALUES, self.n_rows // 256)
-        if count < 2:
+        if values < _LEAST_SHARED_VALUES or self.n_rows < _LEAST_SHARED_ROWS:
             return [self._rows]
-        count = max(count, self.n_rows // _MOST_BLOCK_ROWS)
-        size = -(-self.n_rows // (count - count % 2))
+        # Long blocks keep the cost of threads, and of merging Gram matrices, out of sight.
+        count = min(_MOST_BLOCKS, values // _LEAST_BLOCK_VALUES, self.n_rows // _LEAST_BLOCK_ROWS)
+        count = max(2, count - count % 2, self.n_rows // _MOST_BLOCK_ROWS)
+        size = -(-self.n_rows // count)
         return [self._rows[start : start + size] for start in range(0, self.n_rows, size)]
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, gram, scale_rows, shifted, to_numpy
+from fitline.design.arrays import Array, Floats, gram, scale_rows, shifted, to_numpy, weighted_sums
 
 
 def augmented_gram(X: Array, origin: Floats, extra: Array, root: Array, compiled: bool) -> Floats:
@@ -19,6 +19,6 @@ def augmented_gram(X: Array, origin: Floats, extra: Array, root: Array, compiled
         X, extra = scale_rows(X, root), extra * root
     total = np.empty((p + len(extra), p + len(extra)))
     total[:p, :p], total[p:, p:] = to_numpy(gram(X)), to_numpy(extra @ extra.T)
-    total[p:, :p] = to_numpy(extra @ X)
+    total[p:, :p] = to_numpy(weighted_sums(extra, X))
     total[:p, p:] = total[p:, :p].T
     return total

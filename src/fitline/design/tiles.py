@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,17 @@ class Tiling:
     def tiles(self, block: Block) -> Iterator[Block]:
         return self.tiles_at(block, self._chosen_rows(block))
 
+    def weighted_tiles(self, block: Block) -> Iterator[Block]:
+        """As `tiles`, but rows of other folds stay, weighing 0, where that saves copying the rest."""
+        if self.folds is None or block.fold is None or self.transforms or is_sparse(block.X):
+            yield from self.tiles(block)
+            return
+        chosen = self._is_chosen(block)
+        weight = as_float64(chosen) if block.weight is None else chosen * block.weight
+        masked, (positions,) = replace(block, weight=weight), namespace(chosen).nonzero(chosen)
+        span = range(int(positions[0]), int(positions[-1]) + 1) if len(positions) else range(0)
+        yield from self.tiles_at(masked, span if len(span) < 2 * len(positions) else positions)
+
     def tiles_at(self, block: Block, rows: Any) -> Iterator[Block]:
         """Tiles of a range or an array of positions; one empty tile where there are none."""
         size = max(len(rows), 1) if is_sparse(block.X) else self.rows
@@ -72,8 +85,13 @@ class Tiling:
     def _chosen_rows(self, block: Block) -> Any:
         if self.folds is None or block.fold is None:
             return range(len(block))
-        xp = namespace(block.fold)
-        return xp.nonzero(xp.isin(block.fold, beside(np.array(self.folds), block.fold)))[0]
+        if not self.folds:
+            return range(0)
+        return namespace(block.fold).nonzero(self._is_chosen(block))[0]
+
+    def _is_chosen(self, block: Block) -> Array:
+        assert self.folds is not None
+        return reduce(or_, (block.fold == fold for fold in self.folds))
 
     @staticmethod
     def _take(block: Block, rows: Any) -> Block:

@@ -19,6 +19,7 @@ from fitline.solvers.lbfgs import LimitedMemory
 from fitline.solvers.line_search import Method, Outcome, Stopping, minimise
 from fitline.solvers.newton import Newton, hessian_cost
 from fitline.solvers.problem import History, Problem, Solution, out_of_iterations
+from fitline.solvers.strides import can_stride, stride
 from fitline.solvers.surface import Point, Surface
 from fitline.solvers.whitening import Whitening
 
@@ -76,27 +77,31 @@ class Classification:
     def follow_path(
         self, surface: Surface, method: Method, point: Point, alphas: Floats
     ) -> list[Solution]:
-        """Solve for each α in turn, starting from the point and curvature that the last one left."""
-        problem, path, p = self.problem, [], self.problem.design.n_columns
+        """Solve for each α in turn, from the point and curvature that the last one left."""
+        path = []
         for alpha in alphas:
             penalty = self.penalty(alpha)
-            certify = len(alphas) == 1 and bool(penalty.l1.any())
-            may_separate = not (penalty.l1 + penalty.l2)[:p].all()
-            stop = Stopping(problem.tol, problem.max_iter, self.null_loss, may_separate, certify)
+            stop = self.stopping(penalty, certify=len(alphas) == 1 and bool(penalty.l1.any()))
             outcome = minimise(method, point, penalty, stop)
-            point, theta = outcome.point, outcome.point.theta + outcome.step
-            if certify and isinstance(method, Newton) and outcome.status == "converged":
-                theta = method.shortest(point, outcome.step)
-            path.append(self._solution(*surface.from_theta(theta), method.name, outcome))
+            point = outcome.point
+            if stop.certify and isinstance(method, Newton) and outcome.status == "converged":
+                outcome = replace(outcome, step=method.shortest(point, outcome.step))
+            path.append(self.solution(surface, method, outcome))
         return path
 
-    def _solution(self, coef: Floats, intercept: Floats, name: str, outcome: Outcome) -> Solution:
+    def stopping(self, penalty: Penalty, certify: bool = False) -> Stopping:
+        problem = self.problem
+        may_separate = not (penalty.l1 + penalty.l2)[: problem.design.n_columns].all()
+        return Stopping(problem.tol, problem.max_iter, self.null_loss, may_separate, certify)
+
+    def solution(self, surface: Surface, method: Method, outcome: Outcome) -> Solution:
+        coef, intercept = surface.from_theta(outcome.point.theta + outcome.step)
         if len(coef) > 1:
             intercept = intercept - intercept.mean()
         solution = Solution(
             np.ascontiguousarray(coef),
             intercept,
-            name,
+            method.name,
             converged=outcome.status == "converged",
             suboptimality=outcome.suboptimality,
             n_iter=len(outcome.costs) - 1,
@@ -112,13 +117,18 @@ def classification_path(problem: Problem, alphas: Floats, start: Solution | None
     penalty = task.penalty(alphas[0])
     surface, method, point, curvature = _begin(task, penalty, start, single=len(alphas) == 1)
     problem.design.require_finite(point.gradient)
-    if penalty.l1.any() or penalty.positive or curvature is None:
-        return task.follow_path(surface, method, point, alphas)
-    if not is_ill_conditioned(curvature, task.penalty(alphas[-1]).l2, surface):
-        return task.follow_path(surface, method, point, alphas)
-    sound = [a for a in alphas if not is_ill_conditioned(curvature, task.penalty(a).l2, surface)]
-    path = task.follow_path(surface, method, point, alphas[: len(sound)])
-    return path + [_solve_whitened(problem, alpha) for alpha in alphas[len(sound) :]]
+    sound = len(alphas)
+    while sound and penalty.is_smooth and curvature is not None:
+        if not is_ill_conditioned(curvature, task.penalty(alphas[sound - 1]).l2, surface):
+            break
+        sound -= 1
+    rest = [_solve_whitened(problem, alpha) for alpha in alphas[sound:]]
+    stop = task.stopping(task.penalty(alphas[sound - 1]))
+    is_long = sound > 1 and not stop.may_separate
+    if is_long and isinstance(method, Newton) and can_stride(surface, cast(Floats, curvature)):
+        outcomes = stride(method, point, alphas[:sound], task.penalty(1.0), stop)
+        return [task.solution(surface, method, outcome) for outcome in outcomes] + rest
+    return task.follow_path(surface, method, point, alphas[:sound]) + rest
 
 
 def _begin(
@@ -130,7 +140,7 @@ def _begin(
     least, enough = (rows * theta.size for rows in _SAMPLE_ROWS_PER_PARAMETER)
     sample_rows = min(max(enough, _LEAST_SAMPLE_ROWS), design.n_rows // 5)
     can_sample = start is None and single and sample_rows >= max(least, _LEAST_SAMPLE_ROWS)
-    many_classes = len(theta) > 1 and cost > 3
+    many_classes = len(theta) > 1 and cost > 2
     if penalty.is_smooth and (many_classes or (width > _MOST_GRAM_COLUMNS and not can_sample)):
         surface = task.surface()
         use_gram = (

@@ -32,7 +32,7 @@ class LimitedMemory:
         self._penalty: Penalty | None = None
         self._newton: Newton | None = None
         size = surface.loss.n_outputs * (moments.n_columns + 1)
-        self._allowance = 10 + 2 * hessian_cost(surface.design.n_rows, size)
+        self._allowance = 10 + 6 * hessian_cost(surface.design.n_rows, size)
         self._patience = self._allowance if size <= MOST_HESSIAN_PARAMETERS else np.inf
 
     @property

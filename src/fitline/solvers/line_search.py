@@ -43,13 +43,17 @@ class Method(Protocol):
         """Whether the curvature has vanished in some direction."""
 
 
+Status = Literal["converged", "separated", "stalled", "out of iterations"]
+
+
 @dataclass(frozen=True)
 class Outcome:
     point: Point  # the last one evaluated
     step: Floats  # from there to the answer: it costs no pass, and gains the most digits
-    status: Literal["converged", "separated", "stalled", "out of iterations"]
+    status: Status
     suboptimality: float
-    costs: list[float]
+    costs: list[float]  # the objective at each point
+    excesses: list[float]  # its estimated relative excess there
 
 
 @dataclass(frozen=True)
@@ -59,47 +63,89 @@ class Stopping:
     null_loss: float  # of a model without columns
     may_separate: bool  # some column has no penalty
     certify: bool  # go on until the duality gap, not just the estimate, is within tol
-    careful: bool = True  # False for a rough start, which needs no check of the margins
+    careful: bool = True  # False skips the check that the margins have stopped moving
 
 
 def minimise(method: Method, point: Point, penalty: Penalty, stop: Stopping) -> Outcome:
     """`penalty` covers every column of θ, the intercept's with zeros."""
-    objective = point.loss + penalty.value(point.theta)
-    costs, stay = [objective], np.zeros_like(point.theta)
+    costs, excesses = [point.loss + penalty.value(point.theta)], []
+    status: Status | None
     while True:
         step, gain = method.propose(point, penalty)
-        excess, moved = max(gain, 0.0) / (objective or 1.0), point.movement
-        if stop.may_separate and objective <= _VANISHED * stop.null_loss:
-            return Outcome(point, stay, "separated", math.inf, costs)
-        if excess <= stop.tol and not stop.careful:
-            return Outcome(point, step, "converged", excess, costs)
-        if excess <= max(stop.tol, _ROUNDING) and moved and len(costs) > 1:
-            if moved.largest <= (_STILL_IF_EXACT if method.is_exact(point) else _STILL_OTHERWISE):
-                if stop.may_separate and penalty.is_smooth and method.is_flat():
-                    return Outcome(point, stay, "separated", math.inf, costs)
-                gap = excess
-                if stop.certify:
-                    gap = penalty.duality_gap(point.theta, point.loss, point.gradient) / objective
-                if gap <= stop.tol or excess <= _ROUNDING**2 or objective >= costs[-2]:
-                    return Outcome(point, step, "converged", gap, costs)
-            elif stop.may_separate and moved.lost <= 1e-13 * moved.gained:
-                return Outcome(point, stay, "separated", math.inf, costs)
-            else:
-                method.distrust()
-        if len(costs) > stop.max_iter:
-            return Outcome(point, stay, "out of iterations", excess, costs)
-        near = excess <= max(_NEARLY_THERE, stop.tol)
-        for _ in range(_MAX_BACKTRACKS):
-            trial = method.evaluate(point.theta + step, step if near else None)
-            reached = trial.loss + penalty.value(trial.theta)
-            if reached <= objective * (1 + _ROUNDING) - _SUFFICIENT_DECREASE * gain:
-                break
-            method.distrust()
-            # The minimum of the parabola with the slope that the model expected, within limits.
-            shrink = gain / (reached - objective + 2 * gain) if math.isfinite(reached) else 0.0
-            shrink = min(0.5, max(0.1, shrink))
-            step, gain = step * shrink, gain * shrink
-        else:
-            return Outcome(point, stay, "stalled", excess, costs)
-        point, objective = trial, reached
-        costs.append(objective)
+        excess = max(gain, 0.0) / (costs[-1] or 1.0)
+        excesses.append(excess)
+        status = _verdict(method, point, penalty, stop, costs, excess)
+        if status == "converged" and stop.certify:
+            gap = penalty.duality_gap(point.theta, point.loss, point.gradient) / costs[-1]
+            can_improve = excess > _ROUNDING**2 and costs[-1] < costs[-2]
+            status, excess = None if gap > stop.tol and can_improve else status, gap
+        if status is None and len(costs) > stop.max_iter:
+            status = "out of iterations"
+        if status is None:
+            measure = stop.careful and _may_end_next(excesses, stop.tol, method.is_exact(point))
+            if reached := _backtrack(method, point, penalty, step, gain, costs[-1], measure):
+                point = reached[0]
+                costs.append(reached[1])
+                continue
+            status = "stalled"
+        step = step if status == "converged" else np.zeros_like(step)
+        excess = math.inf if status == "separated" else excess
+        return Outcome(point, step, status, excess, costs, excesses)
+
+
+def _verdict(
+    method: Method,
+    point: Point,
+    penalty: Penalty,
+    stop: Stopping,
+    costs: list[float],
+    excess: float,
+) -> Status | None:
+    if stop.may_separate and costs[-1] <= _VANISHED * stop.null_loss:
+        return "separated"
+    if excess > max(stop.tol, _ROUNDING):
+        return None
+    if not stop.careful:
+        # Only a step that has been tried shows that the model can be trusted, or one of no size.
+        return "converged" if len(costs) > 1 or excess < stop.tol / 100 else None
+    moved = point.movement
+    if moved is None or len(costs) == 1:
+        return None
+    if moved.largest <= (_STILL_IF_EXACT if method.is_exact(point) else _STILL_OTHERWISE):
+        is_flat = stop.may_separate and penalty.is_smooth and method.is_flat()
+        return "separated" if is_flat else "converged"
+    if stop.may_separate and moved.lost <= 1e-13 * moved.gained:
+        return "separated"
+    method.distrust()
+    return None
+
+
+def _may_end_next(excesses: list[float], tol: float, is_exact: bool) -> bool:
+    """Measuring the margins adds half a pass, so it waits until the end is in sight."""
+    excess = excesses[-1]
+    if is_exact or len(excesses) == 1 or excess >= excesses[-2]:
+        return excess <= max(_NEARLY_THERE, tol)
+    return excess * excess / excesses[-2] <= 5 * max(tol, _ROUNDING)
+
+
+def _backtrack(
+    method: Method,
+    point: Point,
+    penalty: Penalty,
+    step: Floats,
+    gain: float,
+    objective: float,
+    measure: bool,
+) -> tuple[Point, float] | None:
+    """A point along the step that lowers the objective enough, and the objective there."""
+    for _ in range(_MAX_BACKTRACKS):
+        trial = method.evaluate(point.theta + step, step if measure else None)
+        reached = trial.loss + penalty.value(trial.theta)
+        if reached <= objective * (1 + _ROUNDING) - _SUFFICIENT_DECREASE * gain:
+            return trial, reached
+        method.distrust()
+        # The minimum of the parabola with the slope that the model expected, within limits.
+        shrink = gain / (reached - objective + 2 * gain) if math.isfinite(reached) else 0.0
+        shrink = min(0.5, max(0.1, shrink))
+        step, gain = step * shrink, gain * shrink
+    return None

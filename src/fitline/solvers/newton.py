@@ -1,4 +1,4 @@
-"""Newton's method with an explicit Hessian, proximal under an L1 penalty (Lee, Sun, Saunders, 2014).
+"""Newton's method with an explicit Hessian, proximal under L1 (Lee, Sun and Saunders, 2014).
 
 Where a Hessian costs many passes, BFGS updates keep the last one current, and a new one is computed
 once the passes spent beyond Newton's would have paid for it, or as soon as the old one misleads.
@@ -15,14 +15,13 @@ from fitline.solvers.surface import Point, Surface
 from fitline.solvers.ties import share_ties
 
 _FREE_HESSIAN_FLOPS = 1e7
-_PASSES_PER_SOLVE = 2
 _MAX_ROUNDS = 200
 _ONE = np.ones(1)
 
 
 def hessian_cost(n_rows: int, n_parameters: int) -> float:
     """About how many gradient passes take as long as one Hessian; 0 if it is as good as free."""
-    return 0.0 if n_rows * n_parameters**2 < _FREE_HESSIAN_FLOPS else 2 + n_parameters / 40
+    return 0.0 if n_rows * n_parameters**2 < _FREE_HESSIAN_FLOPS else 1.5 + n_parameters / 80
 
 
 class Newton:
@@ -34,6 +33,7 @@ class Newton:
         self._penalty: Penalty | None = None
         self._factor: Factor | None = None
         self.name = "newton"
+        self.passes_per_solve = 2.0  # that even an exact Hessian would need along a path
 
     def evaluate(self, theta: Floats, step: Floats | None) -> Point:
         self._patience -= 1
@@ -53,26 +53,43 @@ class Newton:
             self._set_penalty(penalty, len(point.theta))
         if point is not self._last:
             self._learn(point)
-        theta, gradient = point.theta.ravel(), point.gradient.ravel()
-        curvature = self._hessian if len(point.theta) == 1 else self._with_gauge(penalty)
+        flat, theta = self._flat, point.theta.ravel()
+        slope = point.gradient.ravel() + flat.l2 * theta
+        curvature = self._curvature(penalty)
         if self._is_smooth:
             self._factor = damped_cholesky(curvature + self._ridge)
-            slope = gradient + self._flat.l2 * theta
             step = self._factor.solve(-slope)
             return step.reshape(point.theta.shape), -0.5 * float(slope @ step)
-        from fitline.solvers.active_set import minimise_quadratic
-
-        flat, b = self._flat, curvature @ theta - gradient
-        target = minimise_quadratic(
-            curvature, b, flat.l1, flat.l2, self._bounded, _ONE, theta, _MAX_ROUNDS
-        )[0][0]
-        step = target - theta
-        slope = gradient + flat.l2 * (theta + step / 2) + curvature @ step / 2
-        gain = -slope @ step - flat.l1 @ (np.abs(target) - np.abs(theta))
+        step = self._proximal_steps(point, curvature, flat, _ONE)[0]
+        slope += (flat.l2 * step + curvature @ step) / 2
+        gain = -slope @ step - flat.l1 @ (np.abs(theta + step) - np.abs(theta))
         return step.reshape(point.theta.shape), float(gain)
 
+    def steps_along(self, point: Point, unit: Penalty, alphas: Floats) -> Floats:
+        """For each α, the step from `point` to the present model's minimum under α·unit."""
+        flat, curvature = _flattened(unit, len(point.theta)), self._curvature(unit)
+        if not self._is_smooth:
+            steps = self._proximal_steps(point, curvature, flat, alphas[::-1])[::-1]
+            return steps.reshape(-1, *point.theta.shape)
+        slopes = point.gradient.ravel() + np.outer(alphas, flat.l2 * point.theta.ravel())
+        factors = (damped_cholesky(curvature + np.diag(alpha * flat.l2)) for alpha in alphas)
+        steps = np.array([f.solve(-slope) for f, slope in zip(factors, slopes, strict=True)])
+        return steps.reshape(-1, *point.theta.shape)
+
+    def _proximal_steps(
+        self, point: Point, curvature: Floats, flat: Penalty, alphas: Floats
+    ) -> Floats:
+        from fitline.solvers.active_set import minimise_quadratic
+
+        theta = point.theta.ravel()
+        b = curvature @ theta - point.gradient.ravel()
+        found, _ = minimise_quadratic(
+            curvature, b, flat.l1, flat.l2, self._bounded, alphas, theta, _MAX_ROUNDS
+        )
+        return found - theta
+
     def shortest(self, point: Point, step: Floats) -> Floats:
-        """Among the minimisers of the L1 model that gave `step`, the one with the shortest coef."""
+        """The step to that minimiser of the L1 model which has the shortest coef."""
         theta, hessian = (point.theta + step).ravel(), self._hessian
         gradient, w = point.gradient.ravel() + hessian @ step.ravel(), self._is_coef
         follow = -np.linalg.pinv(hessian[np.ix_(~w, ~w)], 1e-12) @ hessian[np.ix_(~w, w)]
@@ -81,15 +98,15 @@ class Newton:
         coef = share_ties(reduced, gradient[w], penalty, theta[w])
         theta[~w] += follow @ (coef - theta[w])
         theta[w] = coef
-        return theta.reshape(step.shape)
+        return np.asarray(theta.reshape(step.shape) - point.theta)
 
     def _set_penalty(self, penalty: Penalty, n_outputs: int) -> None:
         if self._penalty is not None:
-            self._patience += _PASSES_PER_SOLVE
+            self._patience += self.passes_per_solve
         self._penalty, self._is_smooth = penalty, penalty.is_smooth
-        columns = np.arange(n_outputs * len(penalty.l1)) % len(penalty.l1)
-        self._flat = penalty.select(columns)
+        self._flat = _flattened(penalty, n_outputs)
         self._ridge = np.diag(self._flat.l2)
+        columns = np.arange(len(self._ridge)) % len(penalty.l1)
         self._is_coef = columns < self._surface.design.n_columns
         self._bounded = self._is_coef & penalty.positive
         self.name = "newton" if self._is_smooth else "proximal newton"
@@ -110,10 +127,18 @@ class Newton:
                 update = np.stack([change / np.sqrt(seen), expected / np.sqrt(modelled)])
                 self._hessian = self._hessian + (update.T * [1.0, -1.0]) @ update
 
-    def _with_gauge(self, penalty: Penalty) -> Floats:
-        """Softmax ignores a shift common to all classes. Give that shift curvature, so it stays 0."""
+    def _curvature(self, penalty: Penalty) -> Floats:
+        """Softmax ignores a shift common to all classes: curvature along it keeps it at 0."""
         width = len(penalty.l1)
-        free = (penalty.l1 == 0) & ~self._bounded[:width]
         n_classes = len(self._hessian) // width
+        if n_classes == 1:
+            return self._hessian
+        free = (penalty.l1 == 0) & ~self._bounded[:width]
         typical = self._hessian.diagonal().reshape(n_classes, width).min(axis=0) / n_classes
         return self._hessian + np.tile(np.diag(typical * free), (n_classes, n_classes))
+
+
+def _flattened(penalty: Penalty, n_outputs: int) -> Penalty:
+    if n_outputs == 1:
+        return penalty
+    return penalty.select(np.arange(n_outputs * len(penalty.l1)) % len(penalty.l1))

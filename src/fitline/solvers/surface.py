@@ -24,6 +24,7 @@ from fitline.design.arrays import (
     rough_median,
     scale_rows,
     to_numpy,
+    weighted_sums,
     with_ones,
 )
 from fitline.design.block import Block
@@ -34,7 +35,7 @@ from fitline.solvers.problem import linear_scores
 
 _SMALL_VALUES = 1 << 18
 _ROWS_FOR_CENTRE = 200
-_TILE_SCALE = 4.0
+_TILE_SCALE = 6.0
 _FAR = 1e4  # a centre this many spreads from zero is subtracted from the rows, not from the sums
 
 
@@ -109,7 +110,7 @@ class Surface:
                 scale = design.product_tile_scale if len(theta) == 1 else 1 / len(theta)
             elif len(theta) > 1:
                 scale = min(scale, _TILE_SCALE * design.n_columns / (4 * len(theta)))
-            sums = design.reduce(partial(_sums, *task), _merge, scale)
+            sums = design.reduce(partial(_sums, *task), _merge, scale, by_weight=True)
         sums.loss /= self.weight
         sums.gradient /= self.weight
         if sums.hessian is not None:
@@ -162,10 +163,6 @@ def _sums(
     elif hessian:
         point.hessian = _multinomial_hessian(X, loss.mean(z), weight)
     return point
-
-
-def weighted_sums(pulls: Array, X: Array) -> Array:
-    return (pulls[0] @ X)[None] if len(pulls) == 1 else pulls @ X
 
 
 def _binary_hessian(X: Array, centre: Floats | None, root: Array, compiles: bool) -> Floats:
