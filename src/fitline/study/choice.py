@@ -10,7 +10,7 @@ from fitline.study.fitting import Fit
 from fitline.study.options import Options
 from fitline.study.prepared import Prepared
 from fitline.study.result import Choice, CoefficientPath, Sweep
-from fitline.study.trials import Trial, Trials
+from fitline.study.trials import UNUSABLE, Trial, Trials
 from fitline.study.wording import counted, number, series
 
 _PATH_TERMS = 20
@@ -70,18 +70,20 @@ def _description(fit: Fit, penalty: str, options: Options) -> str:
 
 def _errors(trial: Trial, trials: Trials, steps: slice) -> np.ndarray:
     """Training errors, then validation errors."""
-    training = [trials.errors(trial.family, s.training, s.training, steps)[0] for s in trial.splits]
+    training = [trials.errors(f, s.training, s.training, steps)[0] for f, s in trial.rounds]
     return np.array([np.mean(training, axis=0), trial.errors[steps].mean(axis=1)])
 
 
 def _against_alpha(trial: Trial, trials: Trials, chosen: float) -> Sweep:
     errors = _errors(trial, trials, slice(0, len(trial.errors)))
-    kept = np.flatnonzero(errors[1] < 1e290)
-    return Sweep(trials.alphas(trial.family, 1.0)[kept], errors[0, kept], errors[1, kept], chosen)
+    kept = np.flatnonzero(errors[1] < UNUSABLE / 100)
+    return Sweep(
+        trials.alphas(trial.family.l1_ratio)[kept], errors[0, kept], errors[1, kept], chosen
+    )
 
 
 def _coefficient_path(trial: Trial, trials: Trials, data: Prepared) -> CoefficientPath:
-    alphas = trials.alphas(trial.family, 1.0)[: len(trial.errors)]
+    alphas = trials.alphas(trial.family.l1_ratio)[: len(trial.errors)]
     alphas = alphas[alphas > 0]
     path = trials.path(trial.family, data.folds.everything, len(alphas))
     design = trials.design(trial.family.curves)

@@ -77,7 +77,7 @@ def screen(
     found = {}
     for degree in AUTO_DEGREES:
         count = sum(len(term) <= degree for term in candidates)
-        bar = math.log(max(n, 20)) + 2 * math.log(max(count, 1)) + 2 * max(len(residual) - 2, 0)
+        bar = math.log(max(n, 20)) + 2 * max(len(residual) - 2, 0)
         picks = _forward(columns[:count], sizes[:count], residual, free_rows, bar)
         found[degree] = _with_factors(candidates[i] for i in islice(picks, _MOST_CURVES))
     return found
@@ -147,7 +147,9 @@ def _forward(
         if free_rows is not None:
             spare = free_rows - len(overlaps) - 2
             evidence = -spare * math.log(max(1 - gain / left, 1e-16))
-        if not (evidence > bar and gain > _LEAST_GAIN * left):
+        # Each real term makes the next more likely, so the price of the search falls.
+        search = 2 * math.log(max(1.0, len(columns) / (len(overlaps) + 1) ** 2))
+        if not (evidence > bar + search and gain > _LEAST_GAIN * left):
             return
         yield best
         length = math.sqrt(squares[best])

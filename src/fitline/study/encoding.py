@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from fitline.design.arrays import Floats, Indices
 from fitline.design.block import Transform
+from fitline.design.lazy import cached_property
 from fitline.features.polynomial import Polynomial, Term, term_name
 from fitline.study.census import Census
 from fitline.study.formula import (
@@ -123,6 +123,21 @@ class Encoding(Transform):
             terms[start:-1] = polynomial(terms[curved].T).T[len(curved) :]
         return terms[:-1].T
 
+    def rarities(self) -> Floats:
+        """For each indicator, how many times less it varies than an even one. Other terms have 1.
+
+        Standardising magnifies a rare indicator, and a penalty this many times larger undoes that.
+        """
+        census = self.census
+        shares = [census.present[self.numbers[self.gaps]]]
+        shares += [np.bincount(np.maximum(x.slots, 0), x.weights)[1:] for x in self.levels]
+        share = np.concatenate(shares) / census.weight
+        rarities = np.ones(self.n_columns)
+        rarities[len(self.numbers) : self.n_straight] = 0.25 / np.maximum(
+            share * (1 - share), 1e-12
+        )
+        return rarities
+
     def names(self) -> list[str]:
         numbers = [self.fields[j].name for j in self.numbers]
         return [
@@ -173,17 +188,17 @@ def plan_encoding(fields: Sequence[Field], census: Census, pool_rare: bool) -> E
             levels.append(_pooled(column, weights, least))
         elif census.high[column] - census.low[column] >= _LEAST_DAYS[part]:
             # A missing date has its indicator already.
-            levels.append(replace(_pooled(column, np.append(weights[:-1], 0), 0), part=part))
-            levels[-1].slots[-1], levels[-1].weights[-1] = 0, weights[-1]
+            slots = _pooled(column, np.append(weights[:-1], 0), 0).slots
+            levels.append(Levels(column, part, np.append(slots[:-1], 0), weights, None))
     means = np.array([census.mean(column) for column in numbers])
     gaps = np.flatnonzero(census.n_missing[numbers])
     return Encoding(fields, census, numbers, means, gaps, [x for x in levels if x.n_terms > 0])
 
 
 def _least_weight(census: Census, pool_rare: bool) -> float:
-    """Of a level that keeps its own term: 1% of the rows, but at least 2 and at most 10 of them."""
+    """Of a level that keeps its own term: 1% of the rows, but at least 2 and at most 5 of them."""
     row = census.row_weight
-    least = float(np.clip(census.weight / 100, 2 * row, 10 * row)) if pool_rare else 0.0
+    least = float(np.clip(census.weight / 100, 2 * row, 5 * row)) if pool_rare else 0.0
     every = [weights[:-1] for (_, part), weights in census.levels.items() if part == "level"]
     falling = np.sort(np.concatenate([*every, []]))[::-1]
     if len(falling) > MAX_LEVEL_TERMS:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +11,7 @@ from msgspec import structs
 
 from fitline.design.arrays import Floats
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
 from fitline.solvers.choose import measure, solve
 from fitline.solvers.problem import Problem, Solution
@@ -42,7 +42,7 @@ class Fit:
 class Fitter:
     def __init__(self, data: Prepared, options: Options) -> None:
         self._data, self._options = data, options
-        self.search = Search(data.sample, data.encoding, data.target, data.folds, options)
+        self.search = Search(data, options)
 
     def on_folds(self, trainings: list[frozenset[int]]) -> list[Fit]:
         """For each set of folds, a model that is chosen and fitted on its rows alone."""
@@ -74,17 +74,23 @@ class Fitter:
         design = data.design(encoding, whole=True, folded=False)
         if self._options.fixed_alpha != 0 or self._options.solver != "auto":
             return self._fit(recipe, design, folds, 1.0)
-        solution, summary = self._with_summary(self._problem(recipe, design), encoding)
+        solution, summary = self._with_summary(
+            self.search.trials.problem(recipe.family, design), encoding
+        )
         return Fit(recipe, 0.0, solution, self._model(recipe, solution, folds), summary)
 
-    def _problem(self, recipe: Recipe, design: Design) -> Problem:
-        return recipe.family.problem(design, self._data.target.loss, self._options.seed)
-
     def _fit(self, recipe: Recipe, design: Design, folds: frozenset[int], share: float) -> Fit:
-        alpha = self.search.alpha(recipe, share)
-        solution = solve(self._problem(recipe, design), alpha)
-        if not (alpha or solution.converged) and self._options.fixed_alpha is None:
-            return self._fit(replace(recipe, step=recipe.step - 1), design, folds, share)
+        trials, options = self.search.trials, self._options
+        alpha = float(trials.alphas(recipe.family.l1_ratio, share)[recipe.step])
+        problem = trials.problem(recipe.family, design)
+        if options.solver != "auto":
+            from fitline.study.descent import descend_standardised
+
+            solution = descend_standardised(problem, alpha, options)
+        else:
+            solution = solve(problem, alpha)
+            if not (alpha or solution.converged) and options.fixed_alpha is None:
+                return self._fit(replace(recipe, step=recipe.step - 1), design, folds, share)
         return Fit(recipe, alpha, solution, self._model(recipe, solution, folds))
 
     def _with_summary(self, problem: Problem, encoding: Encoding) -> tuple[Solution, Summary]:

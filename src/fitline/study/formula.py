@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from msgspec import Struct
 
 from fitline.design.arrays import Floats, Indices
+from fitline.design.lazy import cached_property
 from fitline.features.polynomial import Polynomial, Term, term_name
 from fitline.tables import UNSEEN, Field
 

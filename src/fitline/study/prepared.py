@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
 from fitline.design.arrays import Indices
 from fitline.design.block import Block, Source
+from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
 from fitline.design.memory import MemorySource
 from fitline.design.relabelled import MappedSource

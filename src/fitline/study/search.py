@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
-from fitline.objective.losses import Squared
+from fitline.features.polynomial import Term
 from fitline.study.curves import AUTO_DEGREES, every_curve, highest_powers, screen
-from fitline.study.encoding import Encoding
-from fitline.study.folds import Folds, Split
+from fitline.study.folds import Split
 from fitline.study.options import Options
-from fitline.study.rows import Sample
-from fitline.study.target import Target
+from fitline.study.prepared import Prepared
 from fitline.study.trials import Family, Trial, Trials
 
 _ROWS_PER_TERM = 50
 _LEAST_ROWS = 20_000
 _MOST_VALUES = 1 << 24
 _SCREENING_ROWS = 6_000
-_ENOUGH_HELD_OUT = 1_500  # rows of the smallest class, to choose by
+_ENOUGH_HELD_OUT = 1_000  # rows of a typical class, to choose by
 # The lasso is tried where columns are many, and rows for each of them few.
 _LASSO_LEAST_TERMS = 10
 _LASSO_MOST_ROWS_PER_TERM = 20
@@ -38,87 +37,92 @@ class Recipe:
 
 
 class Search:
-    def __init__(
-        self, sample: Sample, encoding: Encoding, target: Target, folds: Folds, options: Options
-    ) -> None:
+    def __init__(self, data: Prepared, options: Options) -> None:
+        encoding, target, degree = data.encoding, data.target, options.fixed_degree
         size = max(_LEAST_ROWS, _ROWS_PER_TERM * encoding.n_columns * target.loss.n_outputs)
         size = min(size, max(_MOST_VALUES // encoding.n_columns, _SCREENING_ROWS))
-        sample = sample.thinned(size, options.seed + 2)
+        sample = data.sample.thinned(size, options.seed + 2)
+        self._data, self._options = data, options
         self._screened = sample.thinned(_SCREENING_ROWS, options.seed + 3)
-        self._encoding, self._target, self._folds, self._options = encoding, target, folds, options
-        degree = options.fixed_degree
-        self._powers = {} if degree == 1 else highest_powers(encoding, sample.rows.X, folds.time)
+        self._powers = (
+            {} if degree == 1 else highest_powers(encoding, sample.rows.X, data.roles.time)
+        )
         self._first = Family(every_curve(self._powers, degree or 1), options.fixed_l1_ratio or 0.0)
+        self._n_terms = encoding.n_columns + len(self._first.curves)
+        self._curves = cache(self._screen)
         rows = replace(sample.rows, y=target.fitted(sample.rows.y))
         self.trials = Trials(replace(sample, rows=rows), encoding, target.loss, options)
-        self._rarest = 1.0
-        if target.classes:
-            weights = np.bincount(rows.y, rows.weight)
-            self._rarest = weights[weights > 0].min() / weights.sum()
-
-    def alpha(self, recipe: Recipe, share: float) -> float:
-        """For a fit on this share of the table."""
-        return float(self.trials.alphas(recipe.family, share)[recipe.step])
 
     def choose(self, folds: frozenset[int]) -> Recipe:
-        """No row outside `folds` has a say. A more complex model must clearly beat a simpler one."""
-        splits = self._splits(folds)
-        is_fixed = self._options.fixed_alpha is not None and self._options.fixed_degree is not None
-        if is_fixed or not splits:
+        """No row outside `folds` has a say. A more complex model must beat a simpler one."""
+        splits, options = self._splits(folds), self._options
+        if not splits or (options.fixed_alpha is not None and options.fixed_degree):
             return self._untried(folds)
-        best = self.trials.run(self._first, splits)
+        families = [self._first]
         if self._is_worth_a_lasso(folds):
-            best = _better(best, self.trials.run(replace(best.family, l1_ratio=1.0), splits))
-        by_degree = (
-            {} if self._options.fixed_degree or not self._powers else self._curved(best, folds)
-        )
-        for trial in by_degree.values():
-            best = _better(best, trial)
+            families.append(replace(self._first, l1_ratio=1.0))
+        best = _best([self.trials.run(f, [(f, split) for split in splits]) for f in families])
+        by_degree = {} if options.fixed_degree or not self._powers else self._curved(best, folds)
+        best = _best([best, *by_degree.values()])
         return Recipe(best.family, best.best, best, by_degree)
 
     def _splits(self, folds: frozenset[int]) -> list[Split]:
         """Each split costs a classifier a path, so it takes no more than it needs."""
-        weight = self.trials.weight
+        evidence, rows = self.trials.evidence, self._data.sample.rows
         splits = [
             split
-            for split in self._folds.within(folds)
-            if weight(split.training) and weight(frozenset([split.held_out]))
+            for split in self._data.folds.within(folds)
+            if evidence(split.training) and evidence(frozenset([split.held_out]))
         ]
-        if not (splits and self._target.classes):
+        if not (splits and self._data.target.classes):
             return splits
-        each = self._rarest * self.trials.evidence(folds) / len(splits)
-        return splits[-max(2, int(np.ceil(_ENOUGH_HELD_OUT / each))) :]
+        others = 1 - np.bincount(rows.y.astype(np.intp), rows.weight).max() / rows.weight.sum()
+        needed = _ENOUGH_HELD_OUT / (others * evidence(folds) / len(splits))
+        return splits[-max(2, int(np.ceil(needed))) :]
 
     def _is_worth_a_lasso(self, folds: frozenset[int]) -> bool:
-        terms = self._encoding.n_columns + len(self._first.curves)
         return (
             self._options.fixed_l1_ratio is None
-            and terms >= _LASSO_LEAST_TERMS
-            and self.trials.evidence(folds) < _LASSO_MOST_ROWS_PER_TERM * terms
+            and self._n_terms >= _LASSO_LEAST_TERMS
+            and self.trials.evidence(folds) < _LASSO_MOST_ROWS_PER_TERM * self._n_terms
         )
 
     def _curved(self, straight: Trial, folds: frozenset[int]) -> dict[int, Trial]:
-        rows = self._screened.in_folds(folds)
-        weight = rows.weight * self._screened.evidence(1.0)
-        rows = replace(rows, y=self._target.fitted(rows.y), weight=weight)
-        fit = self.trials.path(straight.family, folds, straight.best + 1)[-1]
-        curves = screen(self._encoding, rows, self._target.loss, fit, self._powers)
+        """Curves are screened again within each split, or they would be judged on their own rows."""
+
+        def family(training: frozenset[int], degree: int) -> Family:
+            curves = self._curves(straight.family, straight.best, training)[degree]
+            return replace(straight.family, curves=curves)
+
         trials = {1: straight}
         for degree in AUTO_DEGREES:
-            family, lower = replace(straight.family, curves=curves[degree]), trials[degree - 1]
-            is_new = degree in map(len, family.curves)
-            trials[degree] = self.trials.run(family, straight.splits) if is_new else lower
+            trials[degree] = trials[degree - 1]
+            if degree in map(len, family(folds, degree).curves):
+                rounds = [(family(split.training, degree), split) for _, split in straight.rounds]
+                trials[degree] = self.trials.run(family(folds, degree), rounds)
         return trials
+
+    def _screen(
+        self, straight: Family, step: int, folds: frozenset[int]
+    ) -> dict[int, tuple[Term, ...]]:
+        rows, target = self._screened.in_folds(folds), self._data.target
+        weight = rows.weight * self._screened.evidence(1.0)
+        rows = replace(rows, y=target.fitted(rows.y), weight=weight)
+        fit = self.trials.path(straight, folds, step + 1)[-1]
+        return screen(self._data.encoding, rows, target.loss, fit, self._powers)
 
     def _untried(self, folds: frozenset[int]) -> Recipe:
         """No penalty if the rows determine a line, else that of one row's worth of doubt."""
-        grid, rows = self.trials.alphas(self._first, 1.0), self.trials.evidence(folds)
-        determined = rows > self._encoding.n_columns + len(self._first.curves) + 0.5
-        if determined and isinstance(self._target.loss, Squared):
+        grid, rows = self.trials.alphas(self._first.l1_ratio), self.trials.evidence(folds)
+        if rows > self._n_terms + 0.5 and not self._data.target.classes:
             return Recipe(self._first, len(grid) - 1)
         wanted = 1 / rows * (grid[0] if self._first.l1_ratio else 1.0)
         return Recipe(self._first, int(np.abs(grid - wanted).argmin()))
 
 
-def _better(simpler: Trial, other: Trial) -> Trial:
-    return other if other.beats(simpler) else simpler
+def _best(trials: list[Trial]) -> Trial:
+    """Of trials from the simplest up."""
+    best = trials[0]
+    for trial in trials[1:]:
+        best = trial if trial.beats(best) else best
+    return best

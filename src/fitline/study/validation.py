@@ -137,7 +137,8 @@ def _threshold_table(found: Predictions, model: Model) -> ThresholdTable:
     rounded = [*np.arange(101) / 100, model.threshold or 0.0]
     kept = np.union1d(table.thinned(_SHOWN_THRESHOLDS).thresholds, rounded)[::-1]
     at = len(table) - 1 - table.thresholds[::-1].searchsorted(kept)
-    return ThresholdTable(kept, table.tp[at], table.fp[at])
+    calls_any = (at > 0) | np.isinf(kept)
+    return ThresholdTable(kept[calls_any], table.tp[at[calls_any]], table.fp[at[calls_any]])
 
 
 def _shown(found: Predictions, model: Model, seed: int) -> HeldOut:
