@@ -90,6 +90,11 @@ def test_every_chart_is_valid_and_shows_names_as_typed(name):
     assert [name for name in names if name not in texts] == []
 
 
+def test_names_that_svg_or_javascript_would_choke_on_are_drawn():
+    assert ">constructor<" in picture(plot.fit(linear(), X, Y, "constructor"))
+    assert r"a\x0b" in picture(plot.fit({"a\x0b": linear(), "two\nlines": linear()}, X, Y))
+
+
 def test_charts_save_and_combine_offline_without_changing_altair(tmp_path):
     before = alt.renderers.active, alt.theme.active, alt.data_transformers.active
     one = plot.fit(linear(), X, Y).properties(title="Mine").interactive()
@@ -132,11 +137,13 @@ def test_the_line_is_the_models_with_other_columns_at_their_mean(kind):
 
 
 def test_a_pipeline_may_encode_text_columns():
-    rows = X.assign(kind=TWO).set_axis(range(500, 620))
-    encode = make_column_transformer((OneHotEncoder(), ["kind"]), remainder=StandardScaler())
+    rows = X.assign(kind=TWO, code=np.arange(120) % 3 * 5).set_axis(range(500, 620))
+    encode = make_column_transformer(
+        (OneHotEncoder(), ["kind", "code"]), remainder=StandardScaler()
+    )
     model = make_pipeline(encode, fitline.Ridge()).fit(rows, Y)
     (line,) = drawn(plot.fit(model, rows, Y, "a.b"), "line")
-    typical = rows.iloc[:1].assign(**X.mean(), kind=rows.kind.mode()[0])
+    typical = rows.iloc[:1].assign(**X.mean(), kind=rows.kind.mode()[0], code=5)
     assert line.y[0] == pytest.approx(model.predict(typical.assign(**{"a.b": line.x[0]}))[0])
     assert set(drawn(plot.coefficients(model), "text")[0].text) == set(
         encode.get_feature_names_out()
@@ -156,6 +163,14 @@ def test_boundaries_lie_where_the_score_is_zero():
     model = make_pipeline(PolynomialFeatures(2), fitline.LogisticRegression()).fit(rows, inside)
     curved = drawn(plot.decision_boundary(model, rows, inside), "line")[-1]
     np.testing.assert_allclose(model.predict_proba(curved[["x", "y"]].to_numpy()), 0.5, atol=1e-3)
+
+
+def test_pooled_classes_keep_every_row_and_are_not_counted_as_right():
+    rows, y = X.to_numpy()[:, :1], X.iloc[:, 0].rank().to_numpy().astype(int) // 4
+    chart = plot.confusion_matrix(fitline.LogisticRegression().fit(rows, y), rows, y)
+    assert pd.concat(drawn(chart, "text")).text.astype(int).sum() == len(y)
+    assert "(12 others)" in picture(chart)
+    assert "(12 others)" not in set(drawn(chart, "rect")[0].x)
 
 
 def test_confusion_and_costs_agree_with_scikit_learn():
@@ -202,6 +217,20 @@ def test_validation_curves_agree_with_scikit_learn_and_leave_the_model_alone():
     )  # fmt: skip
     np.testing.assert_allclose([training.y, validation.y], -np.mean(expected, axis=2))
     assert not hasattr(model[-1], "coef_")
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (fitline.ElasticNetCV(l1_ratio=[0.2, 1]), Y),
+        (fitline.RidgeCV(), Y),
+        (fitline.LogisticRegressionCV(), TWO),
+    ],
+)
+def test_a_search_shows_its_choice_at_the_bottom_of_its_curve(model, y):
+    chart = plot.error_by_alpha(model.fit(X, y))
+    (curve,) = drawn(chart, "line")
+    assert curve.x[curve.y.idxmin()] == pytest.approx(drawn(chart, "rule")[0].x[0])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from fitline.plot.chart import Chart
 from fitline.plot.data import Data, held_note
 from fitline.plot.models import classes_of, named
 from fitline.report.charts import classes as charts
-from fitline.report.charts import thresholds
+from fitline.report.charts import confusion, thresholds
 from fitline.report.charts.contours import Surface
 from fitline.report.charts.marks import span
 
@@ -39,13 +39,13 @@ def decision_boundary(model: Any, X: Any, y: Any, columns: Sequence[int | str] =
     data, note = whole.sample()
     points = np.column_stack([data.column(j) for j in shown])
     axes = [np.linspace(*span(values, 0.08), _GRID) for values in points.T]
-    grid = data.varying(dict(zip(shown, map(np.ravel, np.meshgrid(*axes)), strict=True)))
     if isinstance(model, tuple | list):
-        classes, scores = _given_scores(model, grid, whole)
+        classes, score = _given_boundary(model, whole)
     else:
-        classes, scores = classes_of(model), model.decision_function(grid)
+        classes, score = classes_of(model), model.decision_function
+    scores = data.predicted(score, dict(zip(shown, map(np.ravel, np.meshgrid(*axes)), strict=True)))
     scores = np.array([0 * scores, scores]) if scores.ndim == 1 else scores.T
-    surfaces = [Surface(axes[0], axes[1], score.reshape(_GRID, _GRID)) for score in scores]
+    surfaces = [Surface(axes[0], axes[1], each.reshape(_GRID, _GRID)) for each in scores]
     names, titles = list(map(str, classes)), (data.names[shown[0]], data.names[shown[1]])
     codes, note = _codes(data.y, classes), held_note(note, data, 2)
     return Chart.of(charts.decision_boundary(surfaces, names, points, codes, titles, note))
@@ -63,7 +63,7 @@ def confusion_matrix(model: Any, X: Any, y: Any, threshold: float | None = None)
     counts = metrics.confusion_matrix(
         _codes(data.y, classes), predicted, labels=range(len(classes))
     )
-    return Chart.of(charts.confusion_matrix(counts, list(map(str, classes))))
+    return Chart.of(confusion.confusion_matrix(counts, list(map(str, classes))))
 
 
 def roc_curve(models: Any, X: Any, y: Any, pos_label: Any = None) -> Chart:
@@ -106,6 +106,8 @@ def _tables(models: Any, X: Any, y: Any, pos_label: Any) -> dict[str, metrics.Th
         for k in positives:
             parts = [name] * (len(models) > 1) + [str(classes[k])] * (len(positives) > 1)
             table = metrics.ThresholdTable.from_scores(codes == k, probabilities[:, k])
+            if not (table.positives and table.negatives):
+                raise InputError(f"This curve needs rows of {classes[k]!r} and of another class.")
             tables[", ".join(parts)] = table
     return tables
 
@@ -118,8 +120,8 @@ def _codes(labels: Any, classes: list[Any]) -> np.ndarray:
     return np.asarray(np.take([classes.index(c) for c in read.classes.tolist()], read.codes))
 
 
-def _given_scores(parameters: Any, grid: Any, data: Data) -> tuple[list[Any], Floats]:
+def _given_boundary(parameters: Any, data: Data) -> tuple[list[Any], Callable[[Any], Floats]]:
     classes = read_labels(data.y, "y").classes.tolist()
     if len(parameters) != 2 or np.size(parameters[0]) != len(data.names) or len(classes) != 2:
         raise InputError("Pass (w, b) with a weight for each column of X, and a y of two classes.")
-    return classes, np.asarray(grid, np.float64) @ np.ravel(parameters[0]) + parameters[1]
+    return classes, lambda X: np.asarray(X, np.float64) @ np.ravel(parameters[0]) + parameters[1]

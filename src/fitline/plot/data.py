@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import narwhals as nw
@@ -11,6 +11,8 @@ import numpy as np
 from fitline.design.arrays import Array, Floats, Indices, is_sparse, to_numpy
 from fitline.errors import InputError
 from fitline.report.charts.marks import sample_note, some_rows
+
+_MOST_CELLS = 1 << 22
 
 
 class Data:
@@ -65,8 +67,14 @@ class Data:
                 f"The column {self.names[j]!r} does not hold numbers. Choose one that does."
             ) from None
 
-    def varying(self, values: Mapping[int, Floats]) -> Any:
-        """An X with these columns. The others stay at their mean or, if text, commonest value."""
+    def predicted(self, predict: Callable[[Any], Array], values: Mapping[int, Floats]) -> Array:
+        """Predictions for these values of some columns, the others being held at typical ones."""
+        size = max(1, _MOST_CELLS // self._X.shape[1])
+        starts = range(0, len(next(iter(values.values()))), size)
+        pieces = ({j: each[at : at + size] for j, each in values.items()} for at in starts)
+        return np.concatenate([predict(self._typical_but(piece)) for piece in pieces])
+
+    def _typical_but(self, values: Mapping[int, Floats]) -> Any:
         n_rows = len(next(iter(values.values())))
         if not self._is_frame:
             X = np.tile(np.asarray(self._X.mean(axis=0), np.float64).ravel(), (n_rows, 1))
@@ -74,9 +82,12 @@ class Data:
             return X
         columns = []
         for j, series in enumerate(self._X.iter_columns()):
-            if j in values or series.dtype.is_numeric():
+            if j in values or series.dtype.is_float():
                 held = values[j] if j in values else np.full(n_rows, float(series.mean()))
                 columns.append(nw.new_series(series.name, held, backend=series.implementation))
+            elif series.dtype.is_integer():  # perhaps codes, so it must be a value that occurs
+                ordered = series.drop_nulls().sort()
+                columns.append(ordered[np.full(n_rows, len(ordered) // 2)])
             else:
                 columns.append(series.drop_nulls().mode()[np.zeros(n_rows, np.intp)])
         by_name = {series.name: nw.maybe_reset_index(series) for series in columns}

@@ -16,6 +16,7 @@ from fitline.plot.models import earlier_steps, fitted, last_step, named, term_na
 from fitline.report.charts import descent as charts
 from fitline.report.charts.contours import Surface
 from fitline.report.charts.marks import span
+from fitline.solvers.choose import solve
 from fitline.solvers.problem import History, Problem, linear_scores
 
 _MOST_ROWS = 4000  # behind the contours of log loss
@@ -43,11 +44,11 @@ def cost_contours(
         raise InputError("These models have different terms. Draw each in a chart of its own.")
     pair = _positions(parameters, terms)
     paths = {name: path[:, pair] for name, path in paths.items()}
-    reached = np.concatenate(
-        [*paths.values(), 2 * end[None, pair] - np.vstack(list(paths.values()))]
-    )
-    a, b = (np.linspace(*span(values, 0.12), 90) for values in reached.T)
-    cost = Surface(a, b, _costs(*_objective(first, Data(X, y)), end, pair, np.meshgrid(a, b)))
+    problem, alpha = _objective(first, Data(X, y))
+    steps, bottom = np.vstack(list(paths.values())), _bottom(problem, alpha, end)[pair]
+    in_view = np.vstack([steps, bottom + (bottom - steps) / 2])  # and some of the far side
+    a, b = (np.linspace(*span(values, 0.12), 90) for values in in_view.T)
+    cost = Surface(a, b, _costs(problem, alpha, end, pair, np.meshgrid(a, b)))
     titles = [f"w ({terms[j]})" if j < len(terms) else "b" for j in pair]
     return Chart.of(charts.cost_contours(cost, paths, (titles[0], titles[1])))
 
@@ -85,6 +86,14 @@ def _objective(model: Any, data: Data) -> tuple[Problem, float]:
     X = data.X if before is None else before.transform(data.X)
     problem = step._problem(X, data.y, None, step._l1_ratio(), reset=False)
     return problem, step._alpha(problem.design.total_weight)
+
+
+def _bottom(problem: Problem, alpha: float, end: Floats) -> Floats:
+    """Log loss may fall for ever, so there the end of the path stands in for the optimum."""
+    if not isinstance(problem.loss, Squared):
+        return end
+    best = solve(problem, alpha)
+    return np.append(best.coef, best.intercept)
 
 
 def _costs(

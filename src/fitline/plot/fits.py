@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,8 @@ def fit(models: Any, X: Any, y: Any, column: int | str = 0) -> Chart:
             raise InputError("fit draws a number or two classes. For more, use decision_boundary.")
         height, title = data.y == classes[1], f"P({whole.target} = {classes[1]})"
     grid = np.linspace(*span(x), 300)
-    along = data.varying({j: grid})
     curves = {
-        name: model.predict_proba(along)[:, 1] if is_classifier(model) else _predict(model, along)
-        for name, model in models.items()
+        name: data.predicted(partial(_predict, model), {j: grid}) for name, model in models.items()
     }
     titles, note = (data.names[j], title), held_note(note, data, 1)
     return Chart.of(charts.fitted_curves(x, height.astype(float), grid, curves, titles, note))
@@ -68,4 +67,6 @@ def _outcomes(model: Any, X: Any, y: Any) -> tuple[Floats, Floats, str]:
 
 
 def _predict(model: Any, X: Any) -> Floats:
+    if is_classifier(model):
+        return np.asarray(model.predict_proba(X)[:, 1])
     return np.asarray(as_vector(model.predict(X)), np.float64)

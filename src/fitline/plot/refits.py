@@ -24,8 +24,8 @@ class Refits:
         if is_classifier(model):
             self.classes, codes = read_labels(data.y, "y")
         self.measure = "Log loss" if len(self.classes) else "RMS error"
-        shuffled = np.random.default_rng(0).permutation(len(data))
-        by_class = shuffled[np.argsort(codes[shuffled], kind="stable")]
+        random = np.random.default_rng(0)
+        by_class = np.lexsort([random.random(len(data)), codes])
         if hasattr(cv, "split"):
             pairs = list(cv.split(data.X, data.y))
         elif isinstance(cv, int) and 2 <= cv <= len(data):
@@ -34,10 +34,7 @@ class Refits:
             raise InputError(
                 f"cv={cv!r} is not possible. Use 2 to {len(data)} folds, or a splitter."
             )
-        # In this order the first rows, however few, hold every class in its proportion.
-        progress = np.empty(len(data))
-        progress[by_class] = np.concatenate([np.arange(n) / n for n in np.bincount(codes)])
-        self.splits = [(rows[np.argsort(progress[rows])], held) for rows, held in pairs]
+        self.splits = [(rows[_mixed(codes[rows], random)], held) for rows, held in pairs]
 
     def by_parameter(self, name: str, values: Sequence[Any]) -> dict[str, Floats]:
         keys = [key for key in self.model.get_params() if key.rpartition("__")[2] == name]
@@ -69,3 +66,10 @@ class Refits:
         probabilities = np.zeros((len(data), len(self.classes)))
         probabilities[:, self.classes.searchsorted(model.classes_)] = model.predict_proba(data.X)
         return metrics.log_loss(data.y, probabilities, labels=self.classes)
+
+
+def _mixed(codes: Indices, random: np.random.Generator) -> Indices:
+    """A random order whose first rows, however few, hold every class in its proportion."""
+    by_class = np.lexsort([random.random(len(codes)), codes])
+    progress = np.concatenate([np.arange(count) / max(count, 1) for count in np.bincount(codes)])
+    return by_class[np.argsort(progress, kind="stable")]

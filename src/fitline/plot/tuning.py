@@ -10,7 +10,7 @@ import numpy as np
 from fitline.errors import InputError
 from fitline.plot.chart import Chart
 from fitline.plot.data import Data
-from fitline.plot.models import last_step
+from fitline.plot.models import fitted, is_classifier, last_step
 from fitline.plot.refits import Refits
 from fitline.report.charts import tuning as charts
 
@@ -27,9 +27,14 @@ def coefficient_path(path: Any, names: Iterable[str] | None = None) -> Chart:
 
 
 def error_by_alpha(
-    model: Any, X: Any, y: Any, alphas: Sequence[float] | None = None, cv: Any = 5
+    model: Any, X: Any = None, y: Any = None, alphas: Sequence[float] | None = None, cv: Any = 5
 ) -> Chart:
-    """Training and validation error at each `alpha` of the model, or each `C` of a classifier."""
+    """Training and validation error at each `alpha` of the model, or each `C` of a classifier.
+
+    A fitted `LassoCV` or its like shows the search that it has made, and needs no X or y.
+    """
+    if X is None or hasattr(last_step(model), "cv_scores_"):
+        return _own_search(model)
     values = np.logspace(-4, 4, 17) if alphas is None else np.asarray(alphas, np.float64)
     if not (values.size and (values > 0).all()):
         raise InputError("The axis of α is logarithmic. Pass alphas that are all above 0.")
@@ -38,6 +43,20 @@ def error_by_alpha(
     errors = refits.by_parameter(name, values.tolist())
     best, symbol = values[errors["Validation"].argmin()], name.replace("alpha", "α")
     return Chart.of(charts.error_by_alpha(values, errors, refits.measure, best, symbol))
+
+
+def _own_search(model: Any) -> Chart:
+    scores, step = fitted(model, "cv_scores_"), last_step(model)
+    name, grid, best = (
+        ("C", step.Cs_, step.C_) if is_classifier(model) else ("α", step.alphas_, step.alpha_)
+    )
+    scores = scores.mean(axis=-1)
+    if scores.ndim == 2:  # a row for each l1_ratio
+        row = np.nanmax(scores, axis=1).argmax()
+        grid, scores = np.broadcast_to(grid, scores.shape)[row], scores[row]
+    sign, measure = (-1, "error") if np.nanmax(scores) <= 0 else (1, "score (higher is better)")
+    curves, measure = {"Validation": sign * scores}, f"Validation {measure}"
+    return Chart.of(charts.error_by_alpha(grid, curves, measure, np.ravel(best)[0].item(), name))
 
 
 def error_by_degree(

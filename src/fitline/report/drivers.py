@@ -61,17 +61,17 @@ def _effect_figure(result: Result, effect: Effect, ends: tuple[float, float]) ->
 def _in_words(effect: Effect, subject: str, show: Callable[[float], str]) -> str:
     curve = effect.predictions[:, _moved(effect)[0]]
     ends = [curve.argmin(), curve.argmax()]
+    if show(curve.min()) == show(curve.max()):
+        return f"Whatever this is, {subject} stays near {show(curve.min())}."
     if effect.kind == "level":
         low, high = (f"{show(curve[i])} for “{effect.values[i]}”" for i in ends)
         return f"{subject[0].upper()}{subject[1:]} ranges from {low} to {high}."
     first, last = sorted(ends)
     spell = day if effect.kind == "date" else _plain
     start, stop = (spell(float(effect.values[i])) for i in (first, last))
+    change = f"goes from {start} to {stop}" if start != stop else "increases"
     moves = "rises" if first == ends[0] else "falls"
-    return (
-        f"As this goes from {start} to {stop}, "
-        f"{subject} {moves} from {show(curve[first])} to {show(curve[last])}."
-    )
+    return f"As this {change}, {subject} {moves} from {show(curve[first])} to {show(curve[last])}."
 
 
 def _plain(value: float) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fitline.design.arrays import Floats
-from fitline.report.charts import classes, fit, thresholds, tuning
+from fitline.report.charts import confusion, fit, thresholds, tuning
 from fitline.report.charts.marks import MOST_POINTS
 from fitline.report.drivers import driver_figures
 from fitline.report.figure import Figure, note_of
@@ -40,7 +40,7 @@ def _quality(result: Result, found: Validation) -> Iterator[Figure]:
             fit.residuals(*outcomes),
         )
     elif found.thresholds is None:
-        spec = classes.confusion_matrix(found.confusion, result.classes)
+        spec = confusion.confusion_matrix(found.confusion, result.classes)
         yield Figure(
             "Which classes get confused",
             f"Blue cells count the rows it got right, orange ones its mistakes. {note_of(spec)}",

@@ -8,8 +8,8 @@ import numpy as np
 
 from fitline.design.arrays import Floats
 from fitline.report.charts.marks import (
-    FAINT,
     GRID,
+    INK,
     MUTED,
     WIDTH,
     Mark,
@@ -24,7 +24,7 @@ from fitline.report.charts.marks import (
 )
 from fitline.study.wording import number, percent
 
-MOST_TERMS = 20
+_MOST_TERMS = 20
 _ROW_WIDTH = WIDTH + 40  # these charts have no axis on the left
 _PITCH = 36
 _EXTREME_LEVELS = 6
@@ -39,11 +39,12 @@ def coefficients(
     axis: str = "Coefficient",
 ) -> Spec:
     """The largest terms. `coef` and each of `bounds` have a row for each of `classes`."""
-    shown = np.argsort(-np.nan_to_num(np.abs(coef)).max(axis=0), kind="stable")[:MOST_TERMS]
+    shown = np.argsort(-np.nan_to_num(np.abs(coef)).max(axis=0), kind="stable")[:_MOST_TERMS]
     offsets = np.linspace(-0.1, 0.1, len(classes)) * (len(classes) > 1 and bounds is not None)
-    marks = [mark("rule", x=0).styled(color=FAINT)]
+    rows = np.arange(len(shown))
+    marks = [mark("rule", x=0, y=rows - 0.2, y2=rows + 0.2).styled(color=INK)]
     for k, (name, offset) in enumerate(zip(classes, offsets, strict=True)):
-        y = np.arange(len(shown)) + offset
+        y = rows + offset
         if bounds is not None:
             lower, upper = (bound[k, shown] for bound in bounds)
             marks.append(mark("rule", x=lower, x2=upper, y=y, color=name).styled(strokeWidth=2))
@@ -53,7 +54,7 @@ def coefficients(
         [terms[j] for j in shown],
         map(number, coef[0, shown]) if len(coef) == 1 else [""] * len(shown),
         marks,
-        f"The {MOST_TERMS} largest of {len(terms):,} terms" if len(terms) > MOST_TERMS else "",
+        f"The {_MOST_TERMS} largest of {len(terms):,} terms" if len(terms) > _MOST_TERMS else "",
         x=numbers(
             axis, domain=span(np.append([c[:, shown] for c in (coef, *(bounds or ()))], 0), 0.04)
         ),
@@ -73,9 +74,10 @@ def by_number(
     """Predictions along one column. Dates are days since 1970."""
     x = numbers(column, domain=span(values))
     if is_date:
+        form = "%Y-%m-%d" if np.ptp(values) > 5 else "%d %b %H:%M"
         values = values * _MILLISECONDS_A_DAY
         x |= {"type": "temporal", "scale": {"type": "utc"}}
-        x["axis"] |= {"labelExpr": "utcFormat(datum.value, '%Y-%m-%d')", "labelSeparation": 24}
+        x["axis"] |= {"labelExpr": f"utcFormat(datum.value, '{form}')", "labelSeparation": 24}
     elif not (values % 1).any():
         x["axis"]["tickMinStep"] = 1
     marks = [line(values, at, color=name).styled(strokeWidth=2.5) for name, at in curves.items()]

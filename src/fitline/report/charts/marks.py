@@ -7,6 +7,7 @@ so that charts can be joined to others.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -26,6 +27,11 @@ PALETTE = (
     "#b3a089", "#b7aef0", "#707b87",
 )  # fmt: skip
 
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+# Vega fails on a title that names a property of all JavaScript objects. It trims a trailing space.
+_IN_EVERY_OBJECT = re.compile(
+    r"constructor|hasOwnProperty|isPrototypeOf|propertyIsEnumerable|to(Locale)?String|valueOf|__\w+__"
+)
 _LABELS = {"labelFontSize": 11, "labelColor": MUTED, "titleFontSize": 12, "titleColor": INK}
 _AXIS = _LABELS | {"titleFontWeight": "normal", "titlePadding": 8, "labelPadding": 5}
 _AXIS |= {"domain": False, "ticks": False, "gridColor": GRID, "aria": False}
@@ -96,7 +102,7 @@ def colours(names: Iterable[str], palette: Sequence[str] = PALETTE) -> Spec:
     names = list(names)
     longest = max(map(len, names))
     legend = _LABELS | {"orient": "bottom", "title": None, "labelLimit": WIDTH, "aria": False}
-    legend |= {"columns": max(1, WIDTH // (40 + 7 * longest)), "columnPadding": 10 + longest}
+    legend |= {"columns": max(1, WIDTH // (36 + 6 * longest)), "columnPadding": 10 + longest}
     legend |= {"symbolOpacity": 1, "symbolSize": 80, "offset": 10}
     return {
         "type": "nominal",
@@ -123,7 +129,7 @@ def chart(
         }
         for style, columns in marks
     ]
-    return {
+    spec = {
         "title": heading | ({"subtitle": note, "subtitleColor": MUTED} if note else {}),
         "description": title,
         "width": size[0],
@@ -131,6 +137,19 @@ def chart(
         "view": {"stroke": None},
         "layer": layers,
     }
+    return dict(_drawable(spec))
+
+
+def _drawable(value: Any) -> Any:
+    """With every text made safe to draw. Characters that SVG forbids are spelled out."""
+    if isinstance(value, dict):
+        return {key: _drawable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_drawable, value))
+    if isinstance(value, str):
+        text = _NOT_XML.sub(lambda found: ascii(found[0])[1:-1], value)
+        return f"{text} " if _IN_EVERY_OBJECT.fullmatch(text) else text
+    return value
 
 
 def _records(columns: Spec) -> list[Spec]:

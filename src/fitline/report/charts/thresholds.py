@@ -23,7 +23,6 @@ from fitline.study.wording import number
 Tables = Mapping[str, ThresholdTable]
 
 _MOST_CORNERS = 2000  # in a whole chart
-_DIAGONAL = guide(line([0, 1], [0, 1]))
 
 
 def roc_curve(tables: Tables) -> Spec:
@@ -31,7 +30,7 @@ def roc_curve(tables: Tables) -> Spec:
     curves = [line(*table.roc_curve()[:2], color=name) for name, table in tables.items()]
     return chart(
         "ROC curve",
-        [_DIAGONAL, *curves],
+        [guide(line([0, 1], [0, 1])), *curves],
         note,
         x=shares("False positive rate"),
         y=shares("True positive rate (recall)"),
@@ -57,16 +56,18 @@ def precision_recall_curve(tables: Tables) -> Spec:
 
 
 def calibration_curve(tables: Tables, n_bins: int = 10) -> Spec:
-    marks = [_DIAGONAL]
-    for name, table in tables.items():
-        observed, predicted = table.calibration_curve(n_bins, "quantile")
+    curves = {name: table.calibration_curve(n_bins, "quantile") for name, table in tables.items()}
+    # A rare class would otherwise huddle in one corner.
+    ends = 0.0, min(1.0, 1.25 * max(float(np.max(curve)) for curve in curves.values()))
+    marks = [guide(line(ends, ends))]
+    for name, (observed, predicted) in curves.items():
         marks.append(line(predicted, observed, color=name))
         marks.append(mark("circle", x=predicted, y=observed, color=name).styled(size=45, opacity=1))
     return chart(
         "Calibration",
         marks,
-        x=shares("Predicted probability"),
-        y=shares("Share that were positive"),
+        x=numbers("Predicted probability", "~%", ends),
+        y=numbers("Share that were positive", "~%", ends),
         color=colours(tables),
     )
 

@@ -29,7 +29,7 @@ def coefficient_path(alphas: Floats, coefs: Floats, terms: Sequence[str]) -> Spe
     steps = np.argsort(alphas)[np.sort(alphas) > 0]
     steps = steps[some_rows(len(steps), _MOST_ALPHAS)]
     ranked = np.argsort(-np.abs(coefs).max(axis=0), kind="stable")[:_MOST_LINES]
-    named, others = ranked[:_MOST_NAMED], ranked[_MOST_NAMED:]
+    named, others = np.sort(ranked[:_MOST_NAMED]), ranked[_MOST_NAMED:]
     x, y = alphas[steps], coefs[steps]
     grey = line(np.tile(x, len(others)), y[:, others].T.ravel(), detail=others.repeat(len(x)))
     return chart(
