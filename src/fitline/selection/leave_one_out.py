@@ -1,6 +1,6 @@
 """Exact leave-one-out errors of ridge regression, for every α in one pass.
 
-Leaving row i out turns its residual r into r / (1 − h), where h = s·dᵀ(DᵀSD + αP)⁻¹d is its leverage.
+Leaving row i out turns its residual r into r / (1 − h), for its leverage h = s·dᵀ(DᵀSD + αP)⁻¹d.
 On wide data h is within rounding of 1, so there 1 − h comes from the rows' kernel instead.
 """
 
@@ -11,11 +11,21 @@ from functools import partial
 
 import numpy as np
 
-from fitline.design.arrays import EPS, Array, Floats, beside, column_squares, is_sparse, namespace, shifted, to_numpy
+from fitline.design.arrays import (
+    EPS,
+    Array,
+    Floats,
+    beside,
+    column_squares,
+    is_sparse,
+    namespace,
+    shifted,
+    to_numpy,
+)
 from fitline.design.block import Block
 from fitline.design.threads import ordered_map, serial_blas
 from fitline.errors import InputError
-from fitline.solvers.choose import MOST_MATRIX_SIDE, solve_path
+from fitline.solvers.choose import MOST_MATRIX_SIDE, solve
 from fitline.solvers.columns.matrix import Columns, take_columns
 from fitline.solvers.columns.row_space import RowSpace
 from fitline.solvers.factor import damped_cholesky
@@ -108,9 +118,9 @@ def _wide_residuals(problem: Problem, alphas: Floats) -> tuple[Array, Floats]:
     if len(columns.rows) == len(rows):
         return rows.row_numbers(), residuals
     # A row without weight is left out of the full fit already.
-    order, y = np.argsort(-alphas), rows.y.reshape(len(rows), -1)
+    y = rows.y.reshape(len(rows), -1)
     every = np.empty((len(rows), *residuals.shape[1:]))
-    for i, found in zip(order, solve_path(problem, alphas[order]), strict=True):
+    for i, found in enumerate(solve(problem, alpha) for alpha in alphas):
         every[:, i] = linear_scores(rows.X, found.coef, found.intercept).T - y
     every[rows.weight > 0] = residuals
     return rows.row_numbers(), every
@@ -126,7 +136,11 @@ def _kernel_residuals(space: RowSpace, alphas: Floats) -> Floats:
     y, l2 = columns.rows.y.reshape(n, -1), space.l2[space.apart]
     apart = to_numpy(take_columns(columns.X, space.apart)) - space.mean[space.apart]
     if columns.problem.fit_intercept:
-        y, l2, apart = y - columns.share @ y, np.append(l2, 0.0), np.hstack([apart, np.ones((n, 1))])
+        y, l2, apart = (
+            y - columns.share @ y,
+            np.append(l2, 0.0),
+            np.hstack([apart, np.ones((n, 1))]),
+        )
 
     def at(alpha: float) -> Floats:
         T = whitener(alpha)

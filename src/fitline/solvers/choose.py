@@ -7,6 +7,7 @@ first wherever it may be quicker, for as long as the direct method would have ta
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -27,9 +28,10 @@ from fitline.solvers.least_squares import least_squares
 from fitline.solvers.problem import Problem, Solution
 
 MOST_MATRIX_SIDE = 10_000  # of a Gram matrix, kernel or Hessian
-_FEW_COLUMNS = 40
+_FEW_COLUMNS = 40  # the tall methods suit so few whatever the rows
+_MOST_LASSO_PARAMETERS = 1000  # past this a working set pays, unless the rows are many more
 _SMALL_VALUES = 1 << 18
-_MOST_REFINED_VALUES = 1 << 23
+_MOST_REFINED_VALUES = 1 << 20
 _STEPS_PER_ITERATION = 10
 
 
@@ -71,7 +73,9 @@ def _is_tall(problem: Problem) -> bool:
         return False
     if design.is_sparse:
         return n * p <= _SMALL_VALUES
-    return not problem.shape.l1_ratio or p * problem.loss.n_outputs <= max(1000, n // 10)
+    return not problem.shape.l1_ratio or p * problem.loss.n_outputs <= max(
+        _MOST_LASSO_PARAMETERS, n // 10
+    )
 
 
 def _method(problem: Problem, alphas: Floats) -> PathMethod:
@@ -120,13 +124,24 @@ def _tall_path(problem: Problem, alphas: Floats, start: Solution | None) -> list
         return lasso_path(problem, alphas, start)
     if len(alphas) > 1:
         return ridge_path(problem, alphas, start)
+    l2 = alphas[0] * problem.penalty.l2
     if design.is_sparse and design.n_rows * design.n_columns > _MOST_REFINED_VALUES:
-        design = Design.of_moments(design.moments)  # refinement would work on dense rows
-    return [least_squares(design, alphas[0] * problem.penalty.l2, problem.fit_intercept).solution()]
+        # Refinement reads every cell, stored or not, so it is kept for when the moments fall short.
+        fit = least_squares(Design.of_moments(design.moments), l2, problem.fit_intercept)
+        if fit.equations.factor.solve_error < problem.tol:
+            return [fit.solution()]
+    return [least_squares(design, l2, problem.fit_intercept).solution()]
 
 
 def _narrow_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
-    return _quicker_path(_tall_path, problem.design.n_columns, problem, alphas, start)
+    return _quicker_path(_exact_tall_path, problem.design.n_columns, problem, alphas, start)
+
+
+def _exact_tall_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
+    """With few rows a column, a quasi-Newton fit within tol can still be off in its fifth digit."""
+    if len(alphas) == 1 and not isinstance(problem.loss, Squared):
+        problem = replace(problem, tol=problem.tol * 1e-4)
+    return _tall_path(problem, alphas, start)
 
 
 def _quicker_path(
@@ -147,7 +162,7 @@ def _quicker_path(
 def _likely_steps(problem: Problem, side: int, alphas: Floats) -> float:
     """Sparse columns are seldom much correlated, and signs settle slowly as they near the rows."""
     design = problem.design
-    steps = (30 if design.is_sparse else 120) * (1 if alphas.any() else 3)
+    steps: float = (30 if design.is_sparse else 120) * (1 if alphas.any() else 3)
     if not _is_smooth(problem, alphas):
         steps += 600 * min(1, side / design.n_rows)
     return steps * len(alphas)

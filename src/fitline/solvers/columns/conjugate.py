@@ -16,6 +16,10 @@ from fitline.design.arrays import EPS, Array, Floats
 
 Operator = Callable[[Floats], Floats]
 
+_ROUNDING = (
+    1e-24  # steps past this fall in energy follow noise, and diverge if the Hessian is singular
+)
+
 
 @dataclass(frozen=True)
 class Quadratic:
@@ -25,21 +29,26 @@ class Quadratic:
     bounded: Array = False
 
     def minimise(
-        self, w: Floats, slope: Floats, enough: Callable[[float], float], patience: int
+        self, w: Floats, slope: Floats, patience: int, enough: float | Callable[[float], float]
     ) -> tuple[Floats, float, int]:
-        """From `w`, where the smooth part has `slope`: a better point, its gain, and the steps taken.
+        """From `w`, where the smooth part has `slope`: a better point, its gain, and the steps.
 
-        It stops once the gain still to be had falls to `enough` of the gain so far.
+        It stops once the gain still to be had falls to `enough`, a number or a function of the gain
+        so far, but takes one step if it can.
         """
         kinked = None if self.l1 is None else (self.l1 > 0) | self.bounded
         direction = last = np.zeros_like(w)
-        gain, last_energy, longest = 0.0, np.inf, 1.0
+        gain, first_energy, last_energy, longest = 0.0, 0.0, np.inf, 1.0
         for steps in range(patience):
             residual = self._residual(w, slope)
             steepest = self.precondition(residual)
             energy = float(np.vdot(residual, steepest))
+            goal = enough(gain) if callable(enough) else enough
+            first_energy = first_energy or energy
+            if energy <= _ROUNDING * first_energy:
+                return w, gain, steps
             # No step is longer than the reciprocal of the least curvature, so they estimate it.
-            if not energy * longest / 2 > (enough(gain) if steps else 0.0):
+            if steps and not energy * longest / 2 > goal:
                 return w, gain, steps
             memory = max(energy - float(np.vdot(last, steepest)), 0.0) / last_energy
             direction, last, last_energy = steepest + memory * direction, residual, energy

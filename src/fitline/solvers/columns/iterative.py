@@ -76,25 +76,25 @@ def _follow(
 def _shortest(method: NewtonCG, found: Solution) -> Solution:
     """Minimise ‖coef‖² along the changes that leave every score as it is."""
     model, mean = method.last_model
-    p = len(mean)
+    p, coef = len(mean), found.coef
 
-    def null_part(coef: Floats) -> Floats:
+    def scaled(coef: Floats) -> Floats:
+        return model.precondition(np.pad(coef, [(0, 0), (0, int(method.centre is not None))]))
+
+    def null_part(slope: Floats) -> Floats:
         """What is left of a preconditioned step once its effect on the scores is undone."""
-        rest = model.precondition(np.pad(coef, [(0, 0), (0, int(method.centre is not None))]))
+        rest = scaled(slope)
+        # The second round is as accurate as the remainder needs, however small that is.
         for accuracy in (1e-18, 1e-22):
-            size = float(np.vdot(rest[:, :p], coef)) * accuracy
-            rest, _, steps = model.minimise(
-                rest, model.times(rest), lambda _, size=size: size, method.patience
-            )
+            floor = accuracy * float(np.vdot(rest[:, :p], slope))
+            rest, _, steps = model.minimise(rest, model.times(rest), method.patience, floor)
             method.patience -= steps
-            if not (method.patience and np.vdot(rest[:, :p], coef) > 1e-14 * whole):
-                return np.zeros_like(coef)
+            if not (method.patience and np.vdot(rest[:, :p], slope) > negligible):
+                return np.zeros_like(slope)
         return rest[:, :p]
 
-    coef = found.coef
-    padded = np.pad(coef, [(0, 0), (0, int(method.centre is not None))])
-    whole = float(np.vdot(padded, model.precondition(padded)))
+    negligible = 1e-14 * float(np.vdot(coef, scaled(coef)[:, :p]))
     lengths = Quadratic(lambda change: change, null_part)
-    shortest = lengths.minimise(coef, coef, lambda _: 0.0, method.patience)[0]
+    shortest = lengths.minimise(coef, coef, method.patience, 0.0)[0]
     moved = (shortest - coef) @ (mean + method.columns.origin)
     return replace(found, coef=shortest, intercept=found.intercept - moved)

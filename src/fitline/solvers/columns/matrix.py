@@ -4,15 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import pairwise
 from operator import add
 from typing import Protocol, TypeVar
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, Indices, is_sparse, shifted, to_numpy
+from fitline.design.arrays import (
+    Array,
+    Floats,
+    Indices,
+    is_sparse,
+    shifted,
+    to_numpy,
+    weighted_sums,
+)
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
 from fitline.design.memory import MemorySource
 from fitline.design.threads import ordered_map
@@ -47,7 +56,7 @@ class DenseRows:
         return np.asarray(linear_scores(self.X, coef))
 
     def weighted_sums(self, weights: Floats) -> Floats:
-        return weights @ self.X
+        return np.asarray(weighted_sums(weights, self.X))
 
     def sums_and_squares(self, weight: Floats) -> Floats:
         return np.array([weight @ self.X, np.einsum("i,ij,ij->j", weight, self.X, self.X)])
@@ -84,13 +93,14 @@ class Columns:
 
         return [CompressedRows.of(self.X, rows) for rows in self.slices]
 
-    def map(self, function: Callable[[Band, slice], T], bands: list[Band] | None = None) -> list[T]:
-        """`function` of each band and its rows, on threads."""
-        pairs = list(zip(bands or self.bands, self.slices, strict=True))
-        return list(ordered_map(lambda pair: function(*pair), pairs, self.problem.design.n_jobs))
+    def map(self, function: Callable[..., T], *bands: list[Band]) -> list[T]:
+        """`function` of each slice of rows and its band from each list, on threads."""
+        tasks = list(zip(self.slices, *bands, strict=True))
+        return list(ordered_map(lambda task: function(*task), tasks, self.problem.design.n_jobs))
 
     def weighted_sums(self, weights: Floats) -> Floats:
-        return reduce(add, self.map(lambda band, rows: band.weighted_sums(weights[:, rows])))
+        parts = self.map(lambda at, band: band.weighted_sums(weights[:, at]), self.bands)
+        return np.asarray(reduce(add, parts))
 
     def problem_on(self, X: Array, shape: ElasticNetShape) -> Problem:
         """The same targets and weights with other columns."""

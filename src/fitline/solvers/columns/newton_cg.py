@@ -22,8 +22,8 @@ from fitline.solvers.columns.conjugate import Quadratic
 from fitline.solvers.columns.matrix import Band, Columns
 from fitline.solvers.surface import Movement, Point, Surface, movement
 
-_NEARLY_VIOLATING = 0.8
-_HEAVY = 1e6
+_NEARLY_VIOLATING = 0.7
+_HEAVY = 1e6  # a column of more variance than this beside the others is scaled down to it
 _VANISHED = 1e-9
 _STILL = 0.1  # margins that move less leave the preconditioner good enough
 
@@ -35,7 +35,10 @@ class ScoredPoint(Point):
 
 
 class NewtonCG(Surface):
-    """The surface and the method in one, since both work on the rows' scores."""
+    """A `Method` that is its own surface, since products with the Hessian need the rows' scores.
+
+    `y` stands in for the problem's targets, so that several can be solved one at a time.
+    """
 
     name = "newton-cg"
 
@@ -45,10 +48,11 @@ class NewtonCG(Surface):
         self.centre = columns.origin if problem.fit_intercept else None
         self.patience = patience  # conjugate-gradient steps left
         self.penalties_begun = 0  # while some patience was left
-        self.may_be_long = self.certifies = True
+        self.certifies = True  # the duality gap must come within tol
+        self.may_be_long = True  # the steps may have left the span of the rows
         self._y = columns.rows.y if y is None else y
         # An exact fit is judged against the target's size, since its own objective is rounding.
-        self._floor = 0.0 if y is None else 1e-13 * float(columns.share @ y**2)
+        self._floor = 0.0 if y is None else 1e-13 * (float(columns.share @ y**2) or 1.0)
         self._penalty: Penalty | None = None
         self._p = problem.design.n_columns
         self._last: ScoredPoint | None = None
@@ -65,8 +69,7 @@ class NewtonCG(Surface):
         live = theta.take(self._live(theta), axis=1)
 
         @np.errstate(all="ignore")
-        def part(band: Band, rows: slice) -> tuple[Any, ...]:
-            focused = self._bands[self.columns.bands.index(band)]
+        def part(rows: slice, band: Band, focused: Band) -> tuple[Any, ...]:
             z, moved = _scores(focused, live, len(self._taken)), Movement(0.0, 0.0, 0.0)
             losses, residual = loss.evaluate(z, y[rows])
             pulls, size = residual * share[rows], np.abs(residual)
@@ -76,7 +79,8 @@ class NewtonCG(Surface):
             curvature = share[None, rows] if is_squared else share[rows] * size * (1.0 - size)
             return losses @ share[rows], _sums(band, pulls, theta), moved, z, curvature
 
-        losses, gradients, moves, scores, curvatures = zip(*self.columns.map(part), strict=True)
+        parts = self.columns.map(part, self.columns.bands, self._bands)
+        losses, gradients, moves, scores, curvatures = zip(*parts, strict=True)
         moved = None if step is None else Movement(*map(max, zip(*moves, strict=True)))
         return ScoredPoint(
             theta,
@@ -98,16 +102,16 @@ class NewtonCG(Surface):
             self._focus(point, penalty)
         live = self._live(step)
         penalty = penalty.select(live)
-        model, mean = self.last_model = self.model(point, penalty)
+        model, mean = self.last_model = self._model(point, penalty)
         theta = point.theta.take(live, axis=1)
         slope = _centred(point.gradient.take(live, axis=1), mean) + penalty.l2 * theta
         enough = self._enough(model, replace(point, theta=theta), penalty)
-        target, gain, steps = model.minimise(theta, slope, enough, self.patience)
+        target, gain, steps = model.minimise(theta, slope, self.patience, enough)
         self.patience -= steps
         step[:, live] = _uncentred(target - theta, mean)
         return step, gain
 
-    def model(self, point: ScoredPoint, penalty: Penalty) -> tuple[Quadratic, Floats]:
+    def _model(self, point: ScoredPoint, penalty: Penalty) -> tuple[Quadratic, Floats]:
         """The objective near the point in centred columns, and the means that centre them."""
         width, n_outputs = len(self._taken), len(point.theta)
         is_still = point.movement is not None and point.movement.largest < _STILL
@@ -126,7 +130,7 @@ class NewtonCG(Surface):
         def times(direction: Floats) -> Floats:
             theta = _uncentred(direction, mean)
 
-            def part(band: Band, rows: slice) -> Floats:
+            def part(rows: slice, band: Band) -> Floats:
                 z = _scores(band, theta, width)
                 if probability is None:
                     return _sums(band, z * point.curvature[:, rows], theta)
@@ -149,7 +153,7 @@ class NewtonCG(Surface):
     def _measure(self, point: ScoredPoint, l2: Floats) -> tuple[Floats, Floats]:
         """The columns' means and variances, with each row weighed by its curvature."""
         weight, width = point.curvature.sum(0), len(self._taken)
-        parts = self.columns.map(lambda band, at: band.sums_and_squares(weight[at]), self._bands)
+        parts = self.columns.map(lambda at, band: band.sums_and_squares(weight[at]), self._bands)
         sums, squares = reduce(add, parts)
         self.design.require_finite(squares)
         if width == self._p:
@@ -174,7 +178,7 @@ class NewtonCG(Surface):
             return np.maximum(variance, level * l2 * live) if level < np.inf else variance
         level = np.partition(variance, -n)[-n]
         self.may_be_long = bool(variance.max() > _HEAVY * level)
-        return np.maximum(variance / _HEAVY, level * live)
+        return np.where(live, np.maximum(variance / _HEAVY, level), 0.0)
 
     def _live(self, theta: Floats) -> Indices:
         return np.append(self._taken, np.arange(self._p, theta.shape[1]))
@@ -187,23 +191,23 @@ class NewtonCG(Surface):
         wanted = np.flatnonzero(needed | (pull >= _NEARLY_VIOLATING * l1))
         if needed[self._taken].sum() < needed.sum() or 2 * len(wanted) < len(self._taken):
             self._taken, self._measured = wanted, None
-            self._bands = self.columns.map(lambda band, _: band.take(wanted))
+            self._bands = self.columns.map(lambda _, band: band.take(wanted), self.columns.bands)
 
     def _enough(self, model: Quadratic, point: Point, penalty: Penalty) -> Callable[[float], float]:
         """Solve no better than the model is good for, nor than the last step needs."""
         tol, start = self.columns.problem.tol, point.loss + penalty.value(point.theta)
-        floor = 10 * tol**2
+        floor = tol**2 * (0.01 if penalty.is_zero else 10)
         if self.certifies and (sharp := penalty.l1 * (penalty.l2 == 0)).any():
             # The duality gap is linear in the residual, so it asks for twice the digits.
             slack = sharp * model.precondition(np.tile(sharp, (len(point.theta), 1)))
-            floor *= min(1.0, slack[slack > 0].min(initial=start) / start)
+            floor *= min(1.0, slack[slack > 0].min(initial=start) / start) / 30
 
         def enough(gain: float) -> float:
             objective = max(start - gain, self._floor, gain * EPS)
             if isinstance(self._loss, Squared):
                 forcing = 0.0 if penalty.is_smooth or gain < tol * objective else 1e-4
             else:
-                forcing = min(0.02, gain / start) if gain < 1e-4 * start else 0.02
+                forcing = gain / start if gain < 1e-4 * start else 0.02
             return max(objective * max(floor, 1e-28), gain * forcing)
 
         return enough

@@ -26,7 +26,7 @@ from fitline.solvers.problem import History, Problem, Solution
 
 _HEAVY = 1e4
 _LEAST_RCOND = 1e-9
-_KERNEL_NOISE, _SVD_NOISE = 1e-13, 1e-15
+_KERNEL_NOISE, _SVD_NOISE = 1e-12, 1e-15
 _LEAST_PART_FLOPS = 1e8
 _TOO_CLOSE = (
     "Some rows are so nearly dependent that the coefficients cannot be found accurately. "
@@ -67,7 +67,7 @@ class RowSpace:
         return reduce(iadd, ordered_map(part, parts, self.columns.problem.design.n_jobs))
 
     def weighted_kernel(self) -> Floats:
-        """Centring leaves the constant direction empty. The intercept covers it, so it is filled."""
+        """Centring empties the constant direction. The intercept covers it, so it is refilled."""
         root = np.sqrt(self.columns.share)
         fill = self.columns.problem.fit_intercept * (self.size / len(root) or 1.0)
         weighted = self.kernel + fill
@@ -83,6 +83,7 @@ class RowSpace:
     def basis(self) -> tuple[Floats, Callable[[Floats], Floats], bool]:
         """L and the map c → c·Q, where Z = L·Q and QQᵀ = I, and whether they are accurate."""
         packed, order, rank, _ = lapack.dpstrf(self.kernel, _KERNEL_NOISE * self.size, lower=True)
+        rank = min(rank, len(order) - self.columns.problem.fit_intercept)
         rank *= bool(self.kernel.diagonal().max() > _KERNEL_NOISE * self.size)
         lower = np.tril(packed[:, :rank])
 
@@ -95,7 +96,7 @@ class RowSpace:
         L, probe = lower[np.argsort(order)], np.cos(np.arange(len(order)) ** 2)[None]
         lost = np.linalg.norm(self.combine(probe) - expand(probe @ L))
         least = lower.diagonal().min(initial=np.inf) ** 2
-        accurate = bool(lost**2 <= 1e-22 * self.size and least > _LEAST_RCOND * self.size)
+        accurate = bool(lost**2 <= 1e-21 * self.size * len(L) and least > _LEAST_RCOND * self.size)
         if accurate or is_sparse(self.columns.X):
             return L, expand, accurate
         # The kernel squares the condition number; singular vectors do not.
@@ -152,13 +153,13 @@ def _on_basis(solve: PathMethod, space: RowSpace, alphas: Floats) -> list[Soluti
     (L, expand, accurate), columns, k = space.basis(), space.columns, len(space.apart)
     apart = to_numpy(take_columns(columns.X, space.apart)) - space.mean[space.apart]
     X = np.hstack([apart, L if L.size else np.zeros((len(L), 1))])
-    factor, rotation = np.append(space.l2[space.apart], np.ones(X.shape[1] - k)), None
     if k and not alphas.any():
-        rotation, factor = _spanning_rotation(X), None
-        X = X @ rotation
-    path = solve(columns.problem_on(X, ElasticNetShape(factor=factor)), alphas, None)
-    if rotation is not None:
+        rotation = _spanning_rotation(X)
+        path = solve(columns.problem_on(X @ rotation, ElasticNetShape()), alphas, None)
         path = [replace(found, coef=found.coef @ rotation.T) for found in path]
+    else:
+        factor = np.append(space.l2[space.apart], np.ones(X.shape[1] - k))
+        path = solve(columns.problem_on(X, ElasticNetShape(factor=factor)), alphas, None)
     coordinates = np.vstack([found.coef[:, k : k + L.shape[1]] for found in path])
     coefs = np.split(expand(coordinates) * space.scale, len(path))
 
