@@ -67,7 +67,7 @@ def test_lasso_on_spectra(rng):
 @pytest.mark.parametrize("loss", ["squared", "logistic"])
 def test_lasso_shares_equally_between_copies_of_a_column(rng, loss):
     Z = correlated(rng, 200, 3)
-    y = targets(rng, loss, Z * 3)
+    y = Z.sum(axis=1) if loss == "squared" else draw_classes(rng, Z.sum(axis=1))
     single = make(loss, 0.005, 1, 200).fit(Z, y).coef_.ravel()
     found = make(loss, 0.005, 1, 200).fit(Z[:, [0, 1, 2, 2]] * [1, 1, 1, -1], y).coef_.ravel()
     assert single[2] != 0

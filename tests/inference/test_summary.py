@@ -38,9 +38,8 @@ def test_errors_and_likelihoods_agree_with_r(reference_fits):
         assert_allclose(
             summary.std_error[known], np.array(fit["se"], float)[known], 1e-6, err_msg=name
         )
-        assert_allclose(
-            summary.coef[known], np.array(fit["coef"], float)[known], 1e-5, err_msg=name
-        )
+        apart = (summary.coef - np.array(fit["coef"], float)) / summary.std_error
+        assert np.abs(apart[known]).max() < 1e-5, name
 
 
 @pytest.mark.parametrize("intercept", [True, False])

@@ -25,6 +25,10 @@ def is_tensor(X: object) -> bool:
     return torch is not None and isinstance(X, torch.Tensor)
 
 
+def is_dask(X: object) -> bool:
+    return type(X).__module__.startswith("dask")
+
+
 def namespace(X: Array) -> Any:
     """The array API module for `X` and for vectors computed from it."""
     if isinstance(X, np.ndarray) or not is_tensor(X):
@@ -39,13 +43,22 @@ def to_numpy(X: Array) -> Array:
         return X
     if is_sparse(X):
         return X.toarray()
-    return X.cpu().numpy() if is_tensor(X) else np.asarray(X)
+    return X.detach().cpu().numpy() if is_tensor(X) else np.asarray(X)
 
 
 def beside(values: Array, X: Array) -> Array:
     """NumPy `values` on the device that holds `X`."""
     xp = namespace(X)
-    return values if xp is np else xp.asarray(values, device=X.device, copy=True)
+    return values if xp is np else xp.asarray(np.array(values), device=X.device)
+
+
+def look_up(table: Array, codes: Array) -> Array:
+    """`table[codes]`, in the same kind of array as `codes` where that can hold the table's type."""
+    if is_dask(codes):
+        return codes.map_blocks(table.take, dtype=table.dtype)
+    if is_tensor(codes) and table.dtype.kind in "biuf":
+        return beside(table, codes)[codes.long()]
+    return table.take(to_numpy(codes))
 
 
 def as_float64(X: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fitline.design.arrays import Array, take_rows, to_numpy
+from fitline.design.arrays import Array, beside, is_tensor, namespace, take_rows, to_numpy
 
 T = TypeVar("T")
 
@@ -49,6 +49,12 @@ class Block:
     def row_numbers(self) -> Array:
         index = self.index
         return np.arange(index.start, index.stop, index.step) if isinstance(index, range) else index
+
+    def row_numbers_beside(self, X: Array) -> Array:
+        """The row numbers, made on the device that holds `X`."""
+        if is_tensor(X) and isinstance(index := self.index, range):
+            return namespace(X).arange(index.start, index.stop, index.step, device=X.device)
+        return beside(self.row_numbers(), X)
 
 
 class Source(Protocol):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NoReturn
 
 import numpy as np
 
@@ -38,6 +39,11 @@ def first_fault(tile: Block, names: Sequence[str] | None) -> str | None:
             "Drop that row or fill the value in; fitline.fit handles missing values in tables."
         )
     return None
+
+
+def refuse(fault: str | None) -> NoReturn:
+    """Explain sums that are not finite: by the fault, if a cell is to blame."""
+    raise InputError(fault or "The values are so large that their sums overflow. Use larger units.")
 
 
 def refuse_extreme_sizes(moments: Moments, names: Sequence[str] | None) -> None:

@@ -12,14 +12,13 @@ import numpy as np
 
 from fitline.design.arrays import Array, Floats, Indices, beside, is_sparse, namespace, to_numpy
 from fitline.design.block import Block, Source, Transform
-from fitline.design.faults import first_fault, refuse_extreme_sizes
+from fitline.design.faults import first_fault, refuse, refuse_extreme_sizes
 from fitline.design.lazy import cached_property
 from fitline.design.memory import MemorySource
 from fitline.design.moments import Moments, tile_moments
 from fitline.design.random import uniform
-from fitline.design.relabelled import mapped, relabel
+from fitline.design.relabelled import fold_by_runs, mapped, relabel
 from fitline.design.tiles import Selection, Tiling, join
-from fitline.errors import InputError
 
 T = TypeVar("T")
 
@@ -90,6 +89,15 @@ class Design:
         derived._parent = self
         derived._inherit_moments = lambda: {fold: self.fold_moments[fold] for fold in sorted(kept)}
         return derived
+
+    def in_even_folds(self, n_folds: int) -> Design:
+        """The same rows, in runs whose lengths differ by at most one, the longer ones first."""
+        length, longer = divmod(self.source.n_rows, n_folds)
+        ends = np.cumsum(length + (np.arange(n_folds) < longer))
+        source = mapped(self.source, partial(fold_by_runs, ends))
+        design = Design(source, self.tiling.transforms, self.names)
+        design.fold_sizes = dict(enumerate(np.diff(ends, prepend=0).tolist()))
+        return design
 
     def relabelled(self, fold: Array, repeats: Floats | None = None) -> Design:
         """The same rows with a fold for each, and their weights multiplied by `repeats`."""
@@ -180,7 +188,7 @@ class Design:
             chance = weight * (
                 beside(rate, block.X)[block.y] if isinstance(rate, np.ndarray) else rate
             )
-            drawn = uniform(beside(block.row_numbers(), block.X), seed) < chance
+            drawn = uniform(block.row_numbers_beside(block.X), seed) < chance
             return tiling.apply(block[xp.nonzero(drawn)[0]])
 
         rows = join(self.source.map(draw))
@@ -208,6 +216,8 @@ class Design:
     def total_weight(self) -> float:
         if self._knows_moments():
             return self.moments.weight
+        if self._class_weights is not None:
+            return float(self._class_weights.sum())
         tiling = self.tiling
 
         def total(block: Block) -> float:
@@ -264,10 +274,7 @@ class Design:
         if np.isfinite(sums).all():
             return
         names = self.names
-        fault = self.reduce(lambda tile: first_fault(tile, names), lambda a, b: a or b)
-        raise InputError(
-            fault or "The values are so large that sums of them overflow. Use larger units."
-        )
+        refuse(self.reduce(lambda tile: first_fault(tile, names), lambda a, b: a or b))
 
 
 def _add_by_key(left: dict[int, Any], right: dict[int, Any]) -> dict[int, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
-from fitline.design.arrays import Array, beside
+from fitline.design.arrays import Array, Indices, beside, namespace
 from fitline.design.block import Block, Source
 from fitline.design.memory import MemorySource
 
@@ -47,3 +47,11 @@ def relabel(fold: Array, repeats: Array, block: Block) -> Block:
     if repeats is not None:
         weight = beside(repeats[rows], block.y) * (1.0 if weight is None else weight)
     return replace(block, weight=weight, fold=beside(fold[rows], block.y))
+
+
+def fold_by_runs(ends: Indices, block: Block) -> Block:
+    """Fold k is the rows numbered below `ends[k]` that no earlier fold has."""
+    fold = namespace(block.y).searchsorted(
+        beside(ends, block.y), block.row_numbers_beside(block.y), side="right"
+    )
+    return replace(block, fold=fold)

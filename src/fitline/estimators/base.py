@@ -13,9 +13,9 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from fitline.design.arrays import Array, Floats
 from fitline.design.block import Block
 from fitline.design.matrix import Design
-from fitline.design.memory import MemorySource
+from fitline.design.sources import source_for
 from fitline.errors import InputError
-from fitline.estimators.inputs import as_matrix, as_weights, match_columns
+from fitline.estimators.inputs import as_rows, as_weights, match_columns
 from fitline.estimators.parameters import NON_NEGATIVE, RULES, Rule, check_parameters, seed_from
 from fitline.inference.covariance import CovType, Fitted
 from fitline.inference.fitting import fit_unpenalised
@@ -77,7 +77,7 @@ class LinearModel(BaseEstimator):
         self, X: Any, y: Any, sample_weight: Any, l1_ratio: float, reset: bool = True
     ) -> Problem:
         check_parameters(type(self).__name__, vars(self), self._rules)
-        matrix = as_matrix(X)
+        matrix = as_rows(X)
         match_columns(self, X, matrix, reset)
         weight = as_weights(sample_weight, matrix.shape[0])
         y, weight, loss = self._read_targets(y, weight, matrix.shape[0], reset)
@@ -95,7 +95,7 @@ class LinearModel(BaseEstimator):
         return Problem(design, loss, shape, self.fit_intercept, self.tol, max_iter, seed)
 
     def _design(self, rows: Block) -> Design:
-        return Design(MemorySource(rows, self.n_jobs), names=vars(self).get("feature_names_in_"))
+        return Design(source_for(rows, self.n_jobs), names=vars(self).get("feature_names_in_"))
 
     def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
         if alpha or self.positive:
@@ -117,7 +117,7 @@ class LinearModel(BaseEstimator):
 
     def _rows(self, X: Any) -> Design:
         self._require_fitted()
-        matrix = as_matrix(X)
+        matrix = as_rows(X)
         match_columns(self, X, matrix, reset="n_features_in_" not in vars(self))
         return self._design(Block(matrix))
 

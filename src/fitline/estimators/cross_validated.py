@@ -54,8 +54,8 @@ class LassoCV(Search, Regressor):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """With `groups`, no group is split between training and validation rows."""
-        if len(shape := getattr(y, "shape", ())) == 2:
-            y = as_one_column(np.asarray(y), shape)
+        if len(getattr(y, "shape", ())) == 2:
+            y = as_one_column(y)
         problem, splits = self._splits(self._problem(X, y, sample_weight, 1.0), X, groups)
         ratios = np.atleast_1d(getattr(self, "l1_ratio", 1.0)).tolist()
         shaped = {r: replace(problem, shape=replace(problem.shape, l1_ratio=r)) for r in ratios}

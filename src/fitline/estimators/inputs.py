@@ -9,19 +9,35 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.validation import check_array, validate_data
 
-from fitline.design.arrays import Array, is_sparse
+from fitline.design.arrays import Array, as_float64, is_dask, is_sparse, is_tensor, to_numpy
 from fitline.design.columns import ColumnStack
 from fitline.errors import InputError
 from fitline.metrics.labels import Labels, read_labels
 
 _NUMERIC = "biuf"
+_ENCODE = "Encode it as numbers, or use fitline.fit, which takes tables as they are."
+
+
+def as_rows(X: Any) -> Array:
+    """As `as_matrix`, but a tensor or a Dask collection stays where it is."""
+    if type(X) is np.ndarray or not (is_tensor(X) or is_dask(X)):
+        return as_matrix(X)
+    if hasattr(X, "columns"):
+        for name, dtype in X.dtypes.items():
+            if dtype.kind not in _NUMERIC:
+                raise InputError(f"Column {name!r} holds {dtype}, not numbers. {_ENCODE}")
+        X = X.astype(np.float64)
+    X = _as_numbers(X, "X")
+    if X.ndim != 2 or not all(X.shape):
+        raise InputError(f"X has the shape {tuple(X.shape)}. Pass at least one row and one column.")
+    return X
 
 
 def as_matrix(X: Any) -> Array:
     """A NumPy array of any numeric type and layout, a CSR matrix, or a frame's columns."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in _NUMERIC and X.size:
         return X
-    shape = getattr(X, "shape", ())
+    shape: Any = getattr(X, "shape", ())
     if len(shape) == 2 and not shape[0]:
         raise InputError(f"X has no rows: 0 sample(s) (shape={shape}). Pass at least one row.")
     if hasattr(X, "columns") and len(shape) == 2 and shape[1]:
@@ -55,6 +71,12 @@ def _from_frame(frame: Any) -> Array:
 
 
 def _as_numbers(values: Any, what: str) -> Array:
+    if is_tensor(values) and not values.is_complex():
+        return values.detach()
+    if is_dask(values):
+        from fitline.design.distributed import as_dask_array
+
+        return as_dask_array(values)
     array = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
     if array.dtype.kind in _NUMERIC:
         return array
@@ -68,8 +90,7 @@ def _as_numbers(values: Any, what: str) -> Array:
         except (TypeError, ValueError):
             pass
     raise InputError(
-        f"{what} holds text or dates, such as {array.flat[0]!r}, not numbers. Encode it as "
-        "numbers, or use fitline.fit, which takes tables as they are."
+        f"{what} holds text or dates, such as {array.flat[0]!r}, not numbers. {_ENCODE}"
     )
 
 
@@ -94,18 +115,25 @@ def match_columns(estimator: Any, given: Any, X: Array, reset: bool) -> None:
                 f"Column {j} is {names[j]!r}, not {seen[j]!r}. Pass X[list(model.feature_names_in_)]."
             )
     try:
-        validate_data(estimator, X if names is None else given, reset=reset, skip_check_array=True)
+        validate_data(estimator, _heading(given, X), reset=reset, skip_check_array=True)
     except ValueError as error:
         raise InputError(
             f"{error}\nPass the columns that the model was fitted on.".lstrip()
         ) from None
 
 
+def _heading(given: Any, X: Array) -> Any:
+    """Something with the input's columns that scikit-learn can read without touching its rows."""
+    if not hasattr(given, "columns"):
+        return np.empty((0, X.shape[1]))
+    return given._meta if is_dask(given) else given
+
+
 def as_targets(y: Any, n_rows: int, owner: str) -> Array:
     _require_target(y, owner)
     if is_sparse(y):
         raise InputError("y is sparse. Pass y.toarray().")
-    y = _as_numbers(y, "y").astype(np.float64, copy=False)
+    y = as_float64(_as_numbers(y, "y"))
     if y.ndim not in (1, 2) or (y.ndim == 2 and not y.shape[1]):
         raise InputError(
             f"y has the shape {y.shape}. Pass one number, or one row of them, per row."
@@ -116,21 +144,37 @@ def as_targets(y: Any, n_rows: int, owner: str) -> Array:
 
 def as_labels(y: Any, n_rows: int, owner: str) -> Labels:
     _require_target(y, owner)
-    if not hasattr(y, "shape") and not isinstance(y, list | tuple):
+    if is_tensor(y) or is_dask(y):
+        y = _as_numbers(y, "y")
+    elif not hasattr(y, "shape") and not isinstance(y, list | tuple):
         y = np.asarray(y)
-    if len(shape := np.shape(y[:1]) if isinstance(y, list | tuple) else y.shape) != 1:
-        y = as_one_column(np.asarray(y), shape)
+    if len(np.shape(y[:1]) if isinstance(y, list | tuple) else y.shape) != 1:
+        y = as_one_column(y)
     try:
-        classes, codes = read_labels(y, "y")
+        labels = _read_labels(y)
     except InputError as error:
         prefix = "Unknown label type: " if "continuous" in str(error) else "Input "
         raise InputError(f"{prefix}{error}") from None
-    check_length("y", len(codes), n_rows)
+    check_length("y", labels.n_rows, n_rows)
+    return labels
+
+
+def _read_labels(y: Any) -> Labels:
+    if is_tensor(y):
+        found, codes = y.unique(return_inverse=True)
+        return Labels(read_labels(to_numpy(found), "y").classes, codes)
+    if is_dask(y):
+        from fitline.design.distributed import distinct
+
+        classes = read_labels(distinct(y), "y").classes
+        return Labels(classes, y.map_blocks(classes.searchsorted, dtype=np.intp))
+    classes, codes = read_labels(y, "y")
     return Labels(classes, codes.astype(np.intp, copy=False))
 
 
-def as_one_column(y: Array, shape: tuple[int, ...]) -> Array:
-    if shape[1:] != (1,):
+def as_one_column(y: Any) -> Array:
+    y = _as_numbers(y, "y") if is_tensor(y) or is_dask(y) else np.asarray(y)
+    if y.shape[1:] != (1,):
         raise InputError(f"y should be a 1d array, but has the shape {y.shape}. Pass one column.")
     warnings.warn(
         "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
@@ -143,13 +187,14 @@ def as_one_column(y: Array, shape: tuple[int, ...]) -> Array:
 def as_weights(sample_weight: Any, n_rows: int) -> Array:
     if sample_weight is None:
         return None
-    weight = _as_numbers(sample_weight, "sample_weight").astype(np.float64, copy=False)
-    weight = np.full(n_rows, weight) if weight.ndim == 0 else weight
+    weight = as_float64(_as_numbers(sample_weight, "sample_weight"))
+    weight = np.full(n_rows, float(weight)) if weight.ndim == 0 else weight
     if weight.ndim != 1:
         raise InputError(f"sample_weight has the shape {weight.shape}. Pass one number per row.")
     check_length("sample_weight", len(weight), n_rows)
-    least, most = weight.min(), weight.max()
+    least, most = float(weight.min()), float(weight.max())
     if not (least >= 0 and most < np.inf):
+        weight = to_numpy(weight)
         row = int(np.argmin((weight >= 0) & (weight < np.inf)))
         raise InputError(
             f"sample_weight is {weight[row]} at row {row}, but a weight cannot be negative, NaN or "

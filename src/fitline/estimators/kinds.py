@@ -9,7 +9,8 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from fitline import metrics
-from fitline.design.arrays import Array, namespace
+from fitline.design.arrays import Array, look_up, namespace, to_numpy
+from fitline.design.sources import joined_to
 from fitline.errors import InputError
 from fitline.estimators.base import LinearModel, check_level, estimator
 from fitline.estimators.inputs import as_labels, as_targets
@@ -78,18 +79,18 @@ class Classifier(ClassifierMixin, LinearModel):
             self.classes_, codes = labels
         else:
             codes = self._known_codes(labels)
-        n_classes = len(self.classes_)
+        n_classes, weight = len(self.classes_), joined_to(weight, codes)
         if n_classes > MOST_CLASSES:
             raise InputError(
                 f"y has {n_classes:,} classes, past the limit of {MOST_CLASSES:,}. "
                 "If it is a quantity, use a regressor; otherwise merge the rare classes."
             )
         if self.class_weight is not None:
-            by_row = self._class_factors(codes, weight)[codes]
+            by_row = look_up(self._class_factors(codes, weight), codes)
             weight = by_row if weight is None else by_row * weight
         present = self.classes_
         if reset and weight is not None:
-            present = present[np.bincount(codes, weight, n_classes) > 0]
+            present = present[_totals(codes, weight, n_classes) > 0]
         if len(present) < 2:
             raise InputError(
                 "A classifier needs rows of at least 2 classes, but the rows that have weight hold "
@@ -103,12 +104,12 @@ class Classifier(ClassifierMixin, LinearModel):
                 f"y has the labels {sorted(unknown)}, which are not among the model's classes "
                 f"{self.classes_.tolist()}. Fit again with every class."
             )
-        return labels.within(self.classes_).astype(np.intp, copy=False)
+        return look_up(self.classes_.searchsorted(labels.classes), labels.codes)
 
     def _class_factors(self, codes: Array, weight: Array) -> Array:
         classes = self.classes_.tolist()
         if self.class_weight == "balanced":
-            totals = np.bincount(codes, weight, len(classes))
+            totals = _totals(codes, weight, len(classes))
             return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
         unknown = [label for label in self.class_weight if label not in classes]
         if unknown and not all(label in self.class_weight for label in classes):
@@ -131,7 +132,9 @@ class Classifier(ClassifierMixin, LinearModel):
         """Each row's most probable class."""
         self._require_fitted()
         classes = np.asarray(self.classes_)
-        return self._predict(X, lambda z: classes.take(z[0] > 0 if len(z) == 1 else z.argmax(0)))
+        return self._predict(
+            X, lambda z: look_up(classes, z[0] > 0 if len(z) == 1 else z.argmax(0))
+        )
 
     def predict_proba(self, X: Any) -> Array:
         """Rows × classes, in the order of `classes_`."""
@@ -144,6 +147,10 @@ class Classifier(ClassifierMixin, LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the predictions."""
         return float(metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
+
+def _totals(codes: Array, weight: Array, n_classes: int) -> Array:
+    return to_numpy(namespace(codes).bincount(codes, weight, minlength=n_classes))
 
 
 def _probabilities(z: Array) -> Array:

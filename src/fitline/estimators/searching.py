@@ -9,15 +9,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn import model_selection
 from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 
-from fitline.design.arrays import Floats
+from fitline.design.arrays import Floats, to_numpy
+from fitline.design.matrix import Design
 from fitline.errors import InputError
 from fitline.estimators.base import LinearModel, estimator
 from fitline.estimators.inputs import as_weights, check_length
 from fitline.selection.cross_validation import Rule, Scorer, Validation, cross_validate
-from fitline.selection.folds import Split, splits_at
+from fitline.selection.folds import Split, each_fold_out, splits_at
+from fitline.solvers.choose import measure
 from fitline.solvers.problem import Problem, Solution
 
 # Scores that follow from the mean squared error, and so need no further pass over the rows.
@@ -31,25 +34,38 @@ class Search(LinearModel):
     rule: Rule = "best"
 
     def _splits(self, problem: Problem, X: Any, groups: Any) -> tuple[Problem, list[Split]]:
-        from sklearn import model_selection
-
-        design, classifies = problem.design, is_classifier(self)
-        y = self._targets_as_given(design.targets())
-        splitter = model_selection.check_cv(self.cv)
-        if self.cv is None or isinstance(self.cv, int | np.integer):
-            kind = "Stratified" * classifies + "Group" * (groups is not None) + "KFold"
-            splitter = getattr(model_selection, kind)(splitter.get_n_splits())
-        if groups is not None:
-            check_length("groups", len(groups), design.n_rows)
-        pairs = [tuple(map(_positions, pair)) for pair in splitter.split(X, y, groups)]
-        if not pairs or not all(len(rows) for pair in pairs for rows in pair):
-            raise InputError("cv gave no splits, or one without rows. Check the splitter.")
-        design, splits = splits_at(design, pairs)  # type: ignore[arg-type]
+        design, splitter = problem.design, self._splitter(groups)
+        is_plain = type(splitter) is model_selection.KFold and not splitter.shuffle
+        if is_plain and splitter.n_splits <= design.n_rows:
+            # Folds from the rows' numbers need no lists of rows, however many rows there are.
+            design = design.in_even_folds(splitter.n_splits)
+            splits = each_fold_out(design)
+        else:
+            design, splits = splits_at(design, self._row_lists(splitter, design, X, groups))
+        measure(replace(problem, design=design))
         if not all(
             split.training.total_weight and split.validation.total_weight for split in splits
         ):
             raise InputError("A fold's sample weights are all zero. Drop those rows, or shuffle.")
         return replace(problem, design=design), splits
+
+    def _splitter(self, groups: Any) -> Any:
+        splitter = model_selection.check_cv(self.cv)
+        if not (self.cv is None or isinstance(self.cv, int | np.integer)):
+            return splitter
+        kind = "Stratified" * is_classifier(self) + "Group" * (groups is not None) + "KFold"
+        return getattr(model_selection, kind)(splitter.get_n_splits())
+
+    def _row_lists(self, splitter: Any, design: Design, X: Any, groups: Any) -> list[Any]:
+        if groups is not None:
+            groups = to_numpy(groups)
+            check_length("groups", len(groups), design.n_rows)
+        X = X if design.in_memory else np.empty((design.n_rows, 0))
+        y = self._targets_as_given(design.targets())
+        pairs = [tuple(map(_positions, pair)) for pair in splitter.split(X, y, groups)]
+        if not pairs or not all(len(rows) for pair in pairs for rows in pair):
+            raise InputError("cv gave no splits, or one without rows. Check the splitter.")
+        return pairs
 
     def _targets_as_given(self, y: Any) -> Any:
         return self.classes_[y] if is_classifier(self) else y
@@ -100,7 +116,9 @@ class Search(LinearModel):
 
         def errors(number: int, path: list[Solution]) -> Floats:
             rows = splits[number].validation.collect()
-            extra = {} if weight is None else {"sample_weight": weight[rows.row_numbers()]}
+            extra = (
+                {} if weight is None else {"sample_weight": to_numpy(weight)[rows.row_numbers()]}
+            )
             y = self._targets_as_given(rows.y)
             return -np.array([score(self._with(solution), rows.X, y, **extra) for solution in path])
 
@@ -108,7 +126,7 @@ class Search(LinearModel):
 
     def _with(self, solution: Solution) -> LinearModel:
         model = copy.copy(self)
-        vars(model).pop("feature_names_in_", None)
+        model.__dict__.pop("feature_names_in_", None)
         model.solution_ = solution
         model._publish(solution)
         return model

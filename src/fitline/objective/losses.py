@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fitline.design.arrays import Array, as_float64, beside, namespace
+from fitline.design.arrays import Array, as_float64, namespace
 
 _LARGEST_EXPONENT = 700.0
 
@@ -78,7 +78,7 @@ class Multinomial:
 
     def evaluate(self, z: Array, y: Array) -> tuple[Array, Array]:
         xp = namespace(z)
-        truth = y, beside(np.arange(z.shape[1]), z)
+        truth = y, _positions(z)
         lowered = z - xp.max(z, axis=0)
         residual = xp.exp(lowered)
         own = residual[truth]
@@ -97,10 +97,14 @@ class Multinomial:
 
     def margins(self, z: Array, y: Array) -> Array:
         """By how much each row's own class leads each class."""
-        return z[y, beside(np.arange(z.shape[1]), z)] - z
+        return z[y, _positions(z)] - z
 
 
 ClassLoss = Logistic | Multinomial
+
+
+def _positions(z: Array) -> Array:
+    return namespace(z).arange(z.shape[1], device=z.device)
 
 
 def class_loss(n_classes: int) -> ClassLoss:

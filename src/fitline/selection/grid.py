@@ -6,20 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.design.arrays import Floats, rough_median, shifted, to_numpy
+from fitline.design.arrays import Floats, rough_median, shifted, to_numpy, weighted_sums
 from fitline.design.block import Block
 from fitline.objective.losses import Squared
 from fitline.objective.penalty import ElasticNetShape
-from fitline.solvers.choose import solve, uses_moments
+from fitline.solvers.choose import measure, solve, uses_moments
 from fitline.solvers.classification import Classification
 from fitline.solvers.problem import Problem, linear_scores
 
-# Ridge never reaches zero, so its grid starts where that of a nearly pure ridge net would.
+# Ridge never reaches zero, so its grid starts where a nearly pure ridge net's would.
 _LEAST_L1_RATIO = 1e-3
 
 
 def alpha_grid(problem: Problem, count: int = 100, ratio: float = 1e-3) -> Floats:
     """Evenly spaced in logarithm, from the least α that zeroes every penalised coefficient."""
+    measure(problem)
     l1_ratio = max(problem.shape.l1_ratio, _LEAST_L1_RATIO)
     as_lasso = replace(problem, shape=replace(problem.shape, l1_ratio=l1_ratio))
     pull = problem.penalty.pull(_null_gradient(as_lasso))
@@ -42,7 +43,7 @@ def ridge_grid(problem: Problem) -> Floats:
 
 
 def _null_gradient(problem: Problem) -> Floats:
-    """The loss's gradient where only the intercept and the unpenalised columns are fitted."""
+    """The loss's gradient once the intercept and the unpenalised columns are fitted."""
     design, loss, p = problem.design, problem.loss, problem.design.n_columns
     moments = design.moments if uses_moments(problem) else None
     free = np.flatnonzero(problem.penalty.l1 == 0)
@@ -65,7 +66,7 @@ def _null_gradient(problem: Problem) -> Floats:
     def gradient(tile: Block) -> Floats:
         residual = loss.evaluate(linear_scores(tile.X, coef, intercept), tile.y)[1]
         weighted = residual if tile.weight is None else residual * tile.weight
-        return np.asarray(to_numpy(weighted @ shifted(tile.X, centre)))
+        return np.asarray(to_numpy(weighted_sums(weighted, shifted(tile.X, centre))))
 
     total = design.reduce(gradient)
     design.require_finite(total)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats
+from fitline.design.arrays import Array, Floats, namespace
 from fitline.design.block import Block
+from fitline.design.faults import first_fault, refuse
 from fitline.design.matrix import Design
 from fitline.solvers.problem import linear_scores
 
@@ -17,25 +18,34 @@ _SMALL_VALUES = 1 << 17
 
 
 def predict(design: Design, coef: Floats, intercept: Floats, finish: Finish) -> Array:
-    """`finish` of every row's scores. A row with NaN or infinity is refused."""
-    rows, tiling = design.source.whole(), design.tiling
-    assert rows is not None
+    """`finish` of every row's scores, in the caller's kind of array. NaN is refused."""
+    source, tiling, names = design.source, design.tiling, design.names
 
     def results(tile: Block) -> Array:
         with np.errstate(all="ignore"):
             scores = linear_scores(tile.X, coef, intercept)
-            design.require_finite(float(scores.sum()))
+            if not abs(float(scores.sum())) < np.inf:
+                refuse(first_fault(tile, names))
         return finish(scores)
 
-    if len(rows) * design.n_columns <= _SMALL_VALUES:
+    rows = source.whole()
+    if rows is not None and len(rows) * design.n_columns <= _SMALL_VALUES:
         return results(tiling.apply(rows))
-    first = results(tiling.apply(rows[:1]))
-    output = np.empty((len(rows), *first.shape[1:]), first.dtype)
+    tiling, like = tiling.scaled(1 if tiling.transforms else 4), finish(np.zeros((len(coef), 1)))
+    if rows is None:
+        if stack := getattr(source, "stack", None):
+            return stack(lambda block: _joined(map(results, tiling.tiles(block))), like)
+        return _joined(design.map(results))
+    output = np.empty((len(rows), *like.shape[1:]), like.dtype)
 
     def fill(block: Block) -> None:
-        for tile in tiling.scaled(2).tiles(block):
+        for tile in tiling.tiles(block):
             output[tile.index.start : tile.index.stop] = results(tile)
 
-    for _ in design.source.map(fill):
-        pass
+    source.reduce(fill, lambda *_: None)
     return output
+
+
+def _joined(results: Iterable[Array]) -> Array:
+    parts = list(results)
+    return namespace(parts[0]).concat(parts)

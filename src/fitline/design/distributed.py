@@ -1,0 +1,103 @@
+"""Rows in Dask partitions, which stay on the workers. Only sums and a sample travel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from itertools import accumulate, pairwise
+from typing import Any, TypeVar
+
+import dask
+import dask.array as da
+import numpy as np
+
+from fitline.design.arrays import Array, is_dask, to_numpy
+from fitline.design.block import Block
+from fitline.design.memory import CPU_TILE_VALUES
+from fitline.design.threads import serial_blas
+
+T = TypeVar("T")
+
+_FAN_IN = 16
+
+
+class DaskSource:
+    """`parts` has a delayed `Block` for each partition, and `sizes` their numbers of rows."""
+
+    tile_values = CPU_TILE_VALUES
+
+    def __init__(self, parts: Sequence[Any], sizes: Sequence[int], n_columns: int) -> None:
+        self._parts, self.sizes = parts, tuple(sizes)
+        self.n_rows, self.n_columns = sum(sizes), n_columns
+
+    @classmethod
+    def of_arrays(cls, rows: Block) -> DaskSource:
+        sizes = rows.X.chunks[0]
+        arrays = [_by_rows(values, sizes) for values in (rows.X, rows.y, rows.weight)]
+        numbers = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        parts = [
+            dask.delayed(Block, traverse=False)(X, y, weight, None, index)
+            for X, y, weight, index in zip(*arrays, numbers, strict=True)
+        ]
+        return cls(parts, sizes, rows.X.shape[1])
+
+    def _each(self, function: Callable[[Block], T]) -> list[Any]:
+        task = dask.delayed(partial(_on_one_thread, function), traverse=False)
+        return [task(part) for part in self._parts]
+
+    def map(self, function: Callable[[Block], T]) -> Iterator[T]:
+        return iter(dask.compute(*self._each(function), optimize_graph=False))
+
+    def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        level, merged = self._each(function), dask.delayed(partial(reduce, merge), traverse=False)
+        while len(level) > _FAN_IN:
+            level = [merged(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        return reduce(merge, dask.compute(*level, optimize_graph=False))
+
+    def whole(self) -> None:
+        return None
+
+    def stack(self, function: Callable[[Block], Array], like: Array) -> Array:
+        """A lazy array of every block's results, whose rows have the shape and type of `like`'s."""
+        results = zip(self._each(function), self.sizes, strict=True)
+        return da.concatenate(
+            [da.from_delayed(part, (size, *like.shape[1:]), like.dtype) for part, size in results]
+        )
+
+
+def as_dask_array(values: Any) -> Array:
+    """A Dask array, data frame or series as an array whose partitions have known lengths."""
+    if hasattr(values, "to_dask_array"):
+        return values.to_dask_array(lengths=True)
+    return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
+
+
+def distinct(values: Array) -> Array:
+    """Each partition's distinct values, end to end."""
+    parts = [dask.delayed(_distinct)(part) for part in values.to_delayed().ravel()]
+    return np.concatenate(dask.compute(*parts, optimize_graph=False))
+
+
+def _distinct(values: Array) -> Array:
+    if values.dtype == object:
+        return np.array([*set(values.tolist())], dtype=object)
+    return np.unique(values)
+
+
+def partitioned(values: Array, sizes: tuple[int, ...]) -> Array:
+    """Whole rows, in partitions of these sizes."""
+    chunks = (sizes, *values.shape[1:])
+    if is_dask(values):
+        return values.rechunk(chunks)
+    return da.from_array(to_numpy(values), chunks, name=False)
+
+
+def _by_rows(values: Array, sizes: tuple[int, ...]) -> Sequence[Any]:
+    if values is None:
+        return [None] * len(sizes)
+    return list(partitioned(values, sizes).to_delayed(optimize_graph=False).ravel())
+
+
+def _on_one_thread(function: Callable[[Block], T], block: Block) -> T:
+    with serial_blas:
+        return function(block)

@@ -1,0 +1,63 @@
+"""A path on large data, with a pass for every few α instead of a few passes for every α.
+
+This is a predictor-corrector with step control (Allgower and Georg, 1990). The quadratic model at
+one α predicts the solution some way on, and a pass there measures the miss. If that is small, the
+corrected model is better still for the α in between, and supplies their solutions.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from fitline.design.arrays import Floats, to_numpy
+from fitline.objective.penalty import Penalty
+from fitline.solvers.line_search import Outcome, Stopping, minimise
+from fitline.solvers.newton import Newton
+from fitline.solvers.surface import Point, Surface
+
+_LARGE_VALUES = 2_000_000
+_MISS_PER_TOL = 2000.0  # the correction that follows a miss leaves a few per cent of it
+_SAMPLE_ROWS = 500
+_MOST_SKEW = 50.0
+
+
+def can_stride(surface: Surface, hessian: Floats) -> bool:
+    """Whether passes are costly, and no column's curvature rests on a few extreme values.
+
+    Such values hide the optimum behind small gains, which only the check on margins would notice.
+    """
+    design, centre = surface.design, surface.centre
+    if centre is None or design.n_rows * design.n_columns < _LARGE_VALUES:
+        return False
+    p = design.n_columns
+    mean, square = hessian[p, :p] / hessian[p, p], hessian.diagonal()[:p] / hessian[p, p]
+    squares = (to_numpy(design.sample(_SAMPLE_ROWS / surface.weight).X) - centre) ** 2
+    squares.sort(axis=0)
+    typical = squares[-1 - np.count_nonzero(squares, axis=0) // 2, np.arange(p)]
+    is_indicator = np.isclose(square, np.abs(mean), rtol=1e-9, atol=0)
+    return bool((is_indicator | (square <= _MOST_SKEW * typical)).all())
+
+
+def stride(
+    newton: Newton, point: Point, alphas: Floats, unit: Penalty, stop: Stopping
+) -> Iterator[Outcome]:
+    """An outcome for each α, which scales the penalty `unit`."""
+    stop = replace(stop, tol=stop.tol * _MISS_PER_TOL, careful=False)
+    done, length, newton.passes_per_solve = 0, 1, 0.75
+    while done < len(alphas):
+        *between, last = alphas[done : done + length]
+        outcome = minimise(newton, point, unit * last, stop)
+        miss = outcome.excesses[:2][-1] / stop.tol
+        if between and (miss > 4 or outcome.status != "converged"):
+            length = (len(between) + 1) // 2
+            continue
+        point = outcome.point
+        for step in newton.steps_along(point, unit, np.array(between)):
+            yield replace(outcome, step=step)
+        yield outcome
+        done += len(between) + 1
+        # The miss grows with about the fourth power of the stride.
+        length = max(1, round(length * min(2.0, (0.5 / max(miss, 1e-9)) ** 0.25) + 0.25))
