@@ -100,6 +100,7 @@ class IncrementalClassifier(SingleFit, Classifier):
         problem = self._problem(X, y, sample_weight, self._l1_ratio(), reset=False)
         if not problem.design.total_weight:
             return self
+        self._experience: Experience
         past = Experience() if is_first else self._experience
         start = None if is_first else Solution(*self._parameters(), "given")
         settings = descent_named(self.solver) or GradientDescent(batch_size=1)
@@ -127,4 +128,4 @@ class IncrementalClassifier(SingleFit, Classifier):
 
     def _fit(self, problem: Problem, alpha: float, start: Solution | None = None) -> None:
         super()._fit(problem, alpha, start)
-        self._experience: Experience = Experience(problem.design.total_weight)
+        self._experience = Experience(problem.design.total_weight)

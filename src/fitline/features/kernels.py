@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, Indices
+from fitline.design.arrays import Array, Floats
 from fitline.design.compiled import compiled
 
 
@@ -41,7 +41,7 @@ def rescale(X: Array, frames: Floats, out: Array) -> bool:
 
 
 @compiled
-def multiply_out(X: Array, columns: Indices, parents: Indices, has_bias: bool, out: Array) -> None:
+def multiply_out(X: Array, columns: Array, parents: Array, has_bias: bool, out: Array) -> None:
     """Each term is a column times an earlier term, or times 1. `out` takes the last of them."""
     terms, skipped = np.ones(len(columns) + 1), len(columns) + 1 - out.shape[1]
     for i in range(len(X)):

@@ -85,7 +85,7 @@ def measure(design: Design) -> Statistics:
         return found
 
     with np.errstate(all="ignore"):
-        found = design.source.reduce(of_block, add)
+        found: Statistics = design.source.reduce(of_block, add)
     if not np.isfinite(found.scatter).all():
         refuse_infinity(design)
     return found

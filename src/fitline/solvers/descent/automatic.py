@@ -10,25 +10,29 @@ from dataclasses import replace
 import numpy as np
 
 from fitline.design.arrays import EPS, Floats
-from fitline.design.matrix import Design
+from fitline.solvers.classification import SEPARATED
 from fitline.solvers.dependence import analyse
-from fitline.solvers.descent.metric import Metric, measure, quick_measure, sharpness
-from fitline.solvers.descent.objective import Objective
+from fitline.solvers.descent.metric import (
+    Metric,
+    can_whiten,
+    is_cheap_to_whiten,
+    measure,
+    rough_rows,
+    sharpness,
+)
+from fitline.solvers.descent.objective import Objective, Point
 from fitline.solvers.descent.record import Record
 from fitline.solvers.descent.settings import GradientDescent
 from fitline.solvers.problem import Solution
 
-_QUICK_EPOCHS = 2  # stochastic epochs that go by a sample's metric
-_ROWS_PER_CONDITION = 50  # with this many for each column, steps outlast correlations
+_ROUGH_EPOCHS = 2  # stochastic epochs on a large table that go by a rough metric
+_STEPS_PER_INFLATION = 50
 _WHITENED_REACH = 8.0  # the sum of an epoch's rates that is enough on whitened columns
 _SHORTEST = 1e-12
 _MOST_CREEPING_EPOCHS = 60
 
 _WARNINGS = {
-    "separated": (
-        "The classes are separated, wholly or for some rows, so no finite estimate exists and "
-        "some coefficients are arbitrarily large. Add a penalty, or drop the separating column."
-    ),
+    "separated": SEPARATED,
     "stalled": "Descent stalled short of the optimum. Use solver='auto', or a stronger penalty.",
     "running": (
         "Descent did not converge within {} epochs. Raise max_iter (max_epochs of a "
@@ -69,6 +73,7 @@ class _Run:
         elif self.epochs is None:
             self.point = objective.at(self.point.theta)
         self.previous = self.point
+        self.measured_at: Point | None = None
         self.length, self.streak, self.creeping, self.next_measure = 1.0, 0, 0, 0
 
     def advance(self, epoch: int) -> None:
@@ -105,24 +110,34 @@ class _Run:
 
     def _measure(self, epoch: int) -> None:
         """A classifier's curvature changes as it learns: quickly at first, then less and less."""
-        objective, theta, rows = self.objective, self.point.theta, self.objective.design
-        is_quick = self.epochs is not None and epoch < _QUICK_EPOCHS
-        if is_quick:
-            self.metric, rows = quick_measure(objective, theta)
-        else:
-            self.metric = measure(objective, theta, rows)
-        self.stepping = self._without_needless_whitening(rows)
-        self.sharpness = sharpness(objective, self.stepping, theta, rows)
+        objective, theta, design = self.objective, self.point.theta, self.objective.design
         self.length = min(1.0, 2 * self.length)
         self.next_measure = epoch + 1 + epoch // 3
-        self.measured = None if rows is not objective.design else self.point
+        if self._is_measured():
+            return
+        rows, is_full = design, can_whiten(design)
+        if self.epochs and epoch == 0 and not is_cheap_to_whiten(design):
+            rows, self.next_measure = rough_rows(objective), _ROUGH_EPOCHS
+            is_full = is_cheap_to_whiten(rows)
+        self.metric = measure(objective, theta, rows, is_full)
+        is_final = rows is design and is_full == can_whiten(design)
+        self.measured_at = self.point if is_final else None
+        self.stepping = (
+            self.metric if self._whitening_pays() else self.metric.without_correlations()
+        )
+        self.sharpness = sharpness(objective, self.stepping, theta, rows)
 
-    def _without_needless_whitening(self, rows: Design) -> Metric:
-        metric, design = self.metric, self.objective.design
-        if rows is design or metric.matrix is None:
-            return metric
-        outlasts = design.n_rows * metric.factor.rcond > _ROWS_PER_CONDITION * design.n_columns
-        return metric.without_correlations() if outlasts else metric
+    def _is_measured(self) -> bool:
+        at = self.measured_at
+        return at is not None and (self.objective.is_squared or at is self.point)
+
+    def _whitening_pays(self) -> bool:
+        """It costs p² a row, and enough stochastic steps outlast the correlations without it."""
+        design = self.objective.design
+        if self.epochs is None or self.metric.matrix is None or is_cheap_to_whiten(design):
+            return True
+        n_steps = design.n_rows / (design.n_columns + self.epochs.batch_size)
+        return n_steps < _STEPS_PER_INFLATION * self.metric.worst_inflation()
 
     def excess(self) -> float:
         """An estimate of the cost's excess over its minimum, relative to the cost."""
@@ -140,9 +155,8 @@ class _Run:
         if self.excess() > tol:
             self.creeping = 0
             return "running"
-        if self.measured is None or not (objective.is_squared or self.measured is point):
-            self.metric = measure(objective, point.theta, objective.design)
-            self.measured = point
+        if not self._is_measured():
+            self._measure(self.next_measure)
             return self.status()
         if objective.is_squared:
             return "converged"

@@ -19,20 +19,22 @@ from fitline.solvers.descent.objective import Objective, Point
 Schedule = Callable[[float], float]  # the share of the epoch that is done → the rate
 
 _RATES_PER_EPOCH = 16
-_RUN_ROWS, _MIXED_RUNS = 16, 256
+_CHAINS, _LEAST_CHAIN_ROWS_PER_COLUMN = 4, 25
+_RUN_ROWS, _PARTS = 64, 16
+_LEAST_ROWS_FOR_RUNS = 1 << 16
 _COPIED_VALUES = 1 << 18
 _BUFFERED_VALUES = 1 << 22
 _MOST_PIECE_VALUES = 1 << 24  # between chances to stop on Ctrl-C
 
 
 def shuffled(n_rows: int, random: np.random.Generator) -> Indices:
-    """A random order. Many rows go in runs, which memory serves faster, dealt out in turn so that
-    neighbours in a sorted file do not follow one another."""
-    group = _RUN_ROWS * _MIXED_RUNS
-    if n_rows < 8 * group:
+    """A random order. Many rows go in short runs, which memory serves twice as fast. Runs from
+    every part of the table are dealt out in turn, so that sorted rows are still well mixed."""
+    if n_rows < _LEAST_ROWS_FOR_RUNS:
         return random.permutation(n_rows)
-    runs = random.permutation(-(-n_rows // group) * _MIXED_RUNS).reshape(-1, 1, _MIXED_RUNS)
-    order = (runs * _RUN_ROWS + random.permutation(_RUN_ROWS)[:, None]).ravel()
+    runs = np.arange(-(-n_rows // (_RUN_ROWS * _PARTS)) * _PARTS).reshape(_PARTS, -1)
+    runs = random.permuted(random.permuted(runs, axis=1), axis=0).T
+    order: Indices = (runs[:, None, :] * _RUN_ROWS + np.arange(_RUN_ROWS)[:, None]).ravel()
     return order[order < n_rows]
 
 
@@ -106,6 +108,7 @@ class Epochs:
     ) -> None:
         design, done = self.objective.design, 0
         n_rows, mean_weight = design.n_rows, design.total_weight / design.n_rows
+        many = _CHAINS * _LEAST_CHAIN_ROWS_PER_COLUMN * design.n_columns * self.batch_size
         origin = centre if basis is None else 0 * centre
         for rows, order in self._pieces(centre, basis, -(-n_rows // least_pieces)):
             if not done or len(order) == len(rows):
@@ -116,9 +119,27 @@ class Epochs:
             if is_sparse(X):
                 unsigned = X.indices.view(f"u{X.indices.itemsize}"), X.indptr.astype(np.uintp)
                 sparse_steps(theta, (X.data, *unsigned), piece, rule, rate)
+            elif rule.steepest and basis is None and len(order) >= many:
+                theta[:] = self._mean_of_chains(theta, X, origin, piece, rule, rate)
             else:
                 dense_steps(theta, X, origin, piece, rule, rate)
             done += len(order)
+
+    def _mean_of_chains(
+        self, theta: Floats, X: Floats, centre: Floats, piece: Rows, rule: Rule, rate: float
+    ) -> Floats:
+        """With steps to spare, chains share out the rows and run side by side (Stich, 2019).
+
+        Their number is fixed, so that the number of threads cannot change the result.
+        """
+
+        def chain(order: Indices) -> Floats:
+            own = theta.copy()
+            dense_steps(own, X, centre, piece._replace(order=order), rule, rate)
+            return own
+
+        shares = np.array_split(piece.order, _CHAINS)
+        return sum(ordered_map(chain, shares, self.objective.design.n_jobs), 0 * theta) / _CHAINS
 
     def _pieces(
         self, centre: Floats, basis: Floats | None, size: int

@@ -64,33 +64,27 @@ def _shrunk(value: float, threshold: float, positive: bool) -> float:
 
 
 @compiled
-def _sigmoid(z: float) -> float:
-    return 1.0 / (1.0 + math.exp(-z))
+def _residual(z: float, anchored: float, y: float, is_squared: bool, is_anchored: bool) -> float:
+    """f − y, or f less the anchor's f."""
+    if is_anchored:
+        y = anchored if is_squared else 1.0 / (1.0 + math.exp(-anchored))
+    return (z if is_squared else 1.0 / (1.0 + math.exp(-z))) - y
 
 
 @compiled
-def _softmax(z: Floats, side: int) -> None:
-    top, total = -math.inf, 0.0
-    for k in range(z.shape[1]):
-        top = max(top, z[side, k])
-    for k in range(z.shape[1]):
-        z[side, k] = math.exp(z[side, k] - top)
-        total += z[side, k]
-    for k in range(z.shape[1]):
-        z[side, k] /= total
-
-
-@compiled
-def _residuals(z: Floats, y: Floats, row: int, is_squared: bool, is_anchored: bool) -> None:
-    """Turn the scores z[0] into f − y, or into f less the anchor's f, whose scores are z[1]."""
-    is_softmax = not is_squared and z.shape[1] > 1
+def _softmax_residuals(z: Floats, label: float, is_anchored: bool) -> None:
+    """As `_residual`, in place of the scores z[0]. Those of the anchor are z[1]."""
     for side in range(1 + is_anchored):
-        if is_softmax:
-            _softmax(z, side)
-        elif not is_squared:
-            z[side, 0] = _sigmoid(z[side, 0])
+        top, total = -math.inf, 0.0
+        for k in range(z.shape[1]):
+            top = max(top, z[side, k])
+        for k in range(z.shape[1]):
+            z[side, k] = math.exp(z[side, k] - top)
+            total += z[side, k]
+        for k in range(z.shape[1]):
+            z[side, k] /= total
     for k in range(z.shape[1]):
-        z[0, k] -= z[1, k] if is_anchored else 1.0 * (y[row, 0] == k) if is_softmax else y[row, k]
+        z[0, k] -= z[1, k] if is_anchored else 1.0 * (label == k)
 
 
 @compiled
@@ -110,6 +104,7 @@ def dense_steps(
     decay, push, threshold = 1.0 - rate * pace * l2, rate * pace * drift, rate * pace * l1
     shrinks = positive or threshold.any()
     x, z, pull = np.empty(p), np.zeros((2, n_outputs)), np.zeros_like(theta)
+    fixed = anchor if is_anchored else drift
     address, row_bytes = np.intp(X.ctypes.data), X.strides[0]
     for first in range(0, len(order), batch_size):
         last = min(first + batch_size, len(order)) - 1
@@ -117,45 +112,41 @@ def dense_steps(
             row, ahead = order[i], order[min(i + _ROWS_AHEAD, len(order) - 1)]
             for offset in range(0, min(row_bytes, 2048) + _LINE_BYTES - 1, _LINE_BYTES):
                 _prefetch(address + ahead * row_bytes + offset)
-            size, score = pace[p], theta[0, p]
-            for j in range(p):
-                x[j] = X[row, j] - centre[j]
-                size += x[j] * x[j] * pace[j]
-                score += x[j] * theta[0, j]
-            z[0, 0] = score
-            for k in range(1, n_outputs):
-                z[0, k] = _score(theta, k, x)
-            for k in range(len(anchor)):
-                z[1, k] = _score(anchor, k, x)
-            _residuals(z, y, row, is_squared, is_anchored)
+            size = 0.0
+            for k in range(n_outputs):
+                size, score, anchored = pace[p], theta[k, p], fixed[k, p]
+                for j in range(p):
+                    value = X[row, j] - centre[j]
+                    x[j] = value * pace[j]
+                    size += value * value * pace[j]
+                    score += value * theta[k, j]
+                    anchored += value * fixed[k, j]
+                z[0, k], z[1, k] = score, anchored
+            if is_squared or n_outputs == 1:
+                for k in range(n_outputs):
+                    z[0, k] = _residual(z[0, k], z[1, k], y[row, k], is_squared, is_anchored)
+            else:
+                _softmax_residuals(z, y[row, 0], is_anchored)
             importance = weight[row] if len(weight) else 1.0
             share = _share(rate, importance, last + 1 - first, steepest * size)
             for k in range(n_outputs):
                 r = share * z[0, k]
                 if batch_size == 1:
                     for j in range(p):
-                        theta[k, j] = decay[j] * theta[k, j] - push[k, j] - r * pace[j] * x[j]
+                        theta[k, j] = decay[j] * theta[k, j] - push[k, j] - r * x[j]
                     theta[k, p] -= push[k, p] + r * pace[p]
                 else:
                     for j in range(p):
                         pull[k, j] += r * x[j]
-                    pull[k, p] += r
+                    pull[k, p] += r * pace[p]
         for k in range(n_outputs):
             if batch_size > 1:
                 for j in range(p + 1):
-                    theta[k, j] = decay[j] * theta[k, j] - push[k, j] - pace[j] * pull[k, j]
+                    theta[k, j] = decay[j] * theta[k, j] - push[k, j] - pull[k, j]
                     pull[k, j] = 0.0
             if shrinks:
                 for j in range(p):
                     theta[k, j] = _shrunk(theta[k, j], threshold[j], positive)
-
-
-@compiled
-def _score(theta: Floats, k: int, x: Floats) -> float:
-    score = theta[k, len(x)]
-    for j in range(len(x)):
-        score += theta[k, j] * x[j]
-    return float(score)
 
 
 @compiled
@@ -228,7 +219,11 @@ def sparse_steps(
                     for at in range(starts[row], starts[row + 1]):
                         score += model[k, columns[at]] * values[at]
                     z[side, k] = score
-            _residuals(z, y, row, is_squared, is_anchored)
+            if is_squared or n_outputs == 1:
+                for k in range(n_outputs):
+                    z[0, k] = _residual(z[0, k], z[1, k], y[row, k], is_squared, is_anchored)
+            else:
+                _softmax_residuals(z, y[row, 0], is_anchored)
             share = _share(rate, weight[row] if len(weight) else 1.0, count, steepest * size)
             for k in range(n_outputs):
                 pulls[i, k] = share * z[0, k]

@@ -25,6 +25,7 @@ from fitline.solvers.problem import DEFAULT_MAX_ITER, linear_scores
 
 MOST_WHITENED_COLUMNS = 1000
 _MOST_WHITENED_SPARSE_COLUMNS = 100
+_CHEAP_FLOPS = 1e9
 _LEAST_CURVATURE = 1e-30
 
 
@@ -43,7 +44,7 @@ class Metric:
         """From the moments of rows of this total `weight`, each reweighted by its curvature."""
         p, penalty, centred = moments.n_columns, objective.penalty, objective.problem.fit_intercept
         curvature, mean, variance = moments.weight / weight, moments.mean[:p], moments.variance[:p]
-        is_full = moments.scatter.ndim == 2
+        is_full = moments.scatter.ndim == 2 and can_whiten(objective.design)
         centre = mean if centred else np.zeros(p)
         if objective.design.is_sparse and not is_full:
             # Such a column is mostly filled, so centring it at most doubles its non-zeros.
@@ -63,6 +64,10 @@ class Metric:
     def factor(self) -> Factor:
         assert self.matrix is not None
         return damped_cholesky(self.matrix)
+
+    def worst_inflation(self) -> float:
+        """By how much correlation with the others shrinks any column's curvature."""
+        return float((self.factor.scale**2 * (self.factor.whitener() ** 2).sum(axis=1)).max())
 
     @cached_property
     def whitening(self) -> tuple[Floats, Floats]:
@@ -126,19 +131,24 @@ def can_whiten(design: Design) -> bool:
     )
 
 
-def measure(objective: Objective, theta: Floats, rows: Design) -> Metric:
+def is_cheap_to_whiten(design: Design) -> bool:
+    return can_whiten(design) and design.n_rows * design.n_columns**2 <= _CHEAP_FLOPS
+
+
+def measure(objective: Objective, theta: Floats, rows: Design, is_full: bool) -> Metric:
     """The metric at θ, from the objective's rows or a sample of them."""
-    moments = curved_moments(rows, objective.loss, theta, not can_whiten(rows))
-    return Metric.of(objective, moments, rows.total_weight)
+    moments = curved_moments(rows, objective.loss, theta, diagonal=not is_full)
+    metric = Metric.of(objective, moments, rows.total_weight)
+    return metric if is_full else metric.without_correlations()
 
 
-def quick_measure(objective: Objective, theta: Floats) -> tuple[Metric, Design]:
-    """The metric, and the rows that it comes from: a sample, unless that misses a rare column."""
-    if (sample := objective.sample) is not None and np.isfinite(sample.X.sum() + sample.y.sum()):
-        rows = Design.of(sample.X, sample.y, sample.weight)
-        if np.ptp(sample.X, axis=0).all():
-            return measure(objective, theta, rows), rows
-    return measure(objective, theta, objective.design), objective.design
+def rough_rows(objective: Objective) -> Design:
+    """A sample of the rows, unless that misses a rare column. Faults are reported on all rows."""
+    sample = objective.sample
+    if sample is None or not len(sample) or not np.isfinite(sample.X.sum() + sample.y.sum()):
+        return objective.design
+    shows_all = np.ptp(sample.X, axis=0).all()
+    return Design.of(sample.X, sample.y, sample.weight) if shows_all else objective.design
 
 
 def curved_moments(rows: Design, loss: Loss, theta: Floats, diagonal: bool) -> Moments:

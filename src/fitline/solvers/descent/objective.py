@@ -17,7 +17,6 @@ from fitline.solvers.problem import Problem, Solution
 from fitline.solvers.surface import Surface
 
 _SAMPLE_ROWS = 4000
-_SAMPLE_ROWS_PER_COLUMN = 20
 
 
 class Point(NamedTuple):
@@ -79,10 +78,9 @@ class Objective:
     def sample(self) -> Block | None:
         """Enough rows to show the columns' scales and correlations, if that is far from all."""
         design = self.design
-        size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_PER_COLUMN * design.n_columns)
-        if design.is_sparse or design.n_rows < 8 * size:
+        if design.is_sparse or design.n_rows < 4 * _SAMPLE_ROWS:
             return None
-        return design.sample(size / design.total_weight, self.problem.seed)
+        return design.sample(_SAMPLE_ROWS / design.total_weight, self.problem.seed)
 
     @cached_property
     def _surface(self) -> Surface:

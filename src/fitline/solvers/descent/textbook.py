@@ -16,7 +16,9 @@ from fitline.errors import InputError
 from fitline.solvers.descent.metric import (
     MOST_WHITENED_COLUMNS,
     Metric,
-    quick_measure,
+    is_cheap_to_whiten,
+    measure,
+    rough_rows,
     sharpness,
     shrink,
 )
@@ -52,7 +54,8 @@ def textbook(
     if watch.has_diverged or point.cost > watch.worst_at_end:
         refuse_rate(objective, batch_size, rate, record.epoch, point.cost)
     point = objective.at(point.theta) if point.gradient is None else point
-    excess = quick_measure(objective, point.theta)[0].excess(point)
+    rows = rough_rows(objective)
+    excess = measure(objective, point.theta, rows, is_cheap_to_whiten(rows)).excess(point)
     excess /= max(point.cost, 1e-8 * objective.zero.cost) or 1.0
     converged = excess <= _NEAR and (watch.has_settled or not problem.tol)
     warning = (
