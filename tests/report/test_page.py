@@ -132,6 +132,17 @@ def test_the_widest_results_stay_small(visit):
     assert "more columns are not shown" in visit(study).inner_text("main")
 
 
+def test_a_report_is_still_written_when_the_engine_fails(visit, monkeypatch, tmp_path):
+    study = STUDIES["binary"]()
+    (tmp_path / "vl_convert.py").write_text("raise MemoryError")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.warns(UserWarning, match="no charts"):
+        page = visit(study)
+    page.fill("#slider", "0")
+    assert page.inner_text("[data-reading=recall]") == "100%"
+    assert "could not be drawn" in page.inner_text("header")
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_reports_need_no_home_or_altair_and_survive_a_fork(tmp_path):
     script = f"""

@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
+import warnings
 from typing import Any
 
 _waiting: list[subprocess.Popen[bytes]] = []
@@ -19,11 +20,18 @@ def warm_up() -> None:
     _waiting.append(_start())
 
 
-def draw(specs: list[dict[str, Any]]) -> list[str]:
+def draw(specs: list[dict[str, Any]]) -> list[str] | None:
+    """None, with a warning, if the engine fails: a fit should not be lost over its pictures."""
     with _waiting.pop() if _waiting else _start() as child:
         pictures, errors = child.communicate(json.dumps(specs).encode())
     if child.returncode:
-        raise RuntimeError(f"The charts could not be drawn: {errors.decode(errors='replace')}")
+        said = " ".join(errors.decode(errors="replace").partition("====")[0].split())  # no C stack
+        warnings.warn(
+            "The report has no charts, because vl-convert failed. It cannot start under a limit on "
+            f"address space, such as ulimit -v. It said: {said[:300]}",
+            stacklevel=2,
+        )
+        return None
     return list(json.loads(pictures))
 
 

@@ -40,7 +40,7 @@ def render(result: Result) -> str:
     return _TEMPLATES.get_template("page.html").render(
         result=result,
         figures=sections,
-        pictures=dict(zip(shown, pictures, strict=True)),
+        pictures=pictures and dict(zip(shown, pictures, strict=True)),
         scores=tables.scores(result),
         by_class=tables.by_class(result),
         columns=tables.columns(result),
