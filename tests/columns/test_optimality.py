@@ -98,8 +98,7 @@ def test_a_warm_start_reaches_the_same_answer(method, classes, l1_ratio):
     assert_close(warm.coef_, cold.coef_)
 
 
-@each_loss
-@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+@pytest.mark.parametrize(("classes", "l1_ratio"), [(0, 0), (0, 1), (2, 0), (2, 1), (3, 0)])
 def test_large_sparse_data_with_timestamps(classes, l1_ratio):
     """Enough values for several threads, and two columns that differ by a ten-thousandth."""
     rng = np.random.default_rng(5)

@@ -177,7 +177,9 @@ def _cost_in_steps(problem: Problem, side: int, n_alphas: int) -> float:
     n, p, whole = design.n_rows, design.n_columns, design.source.whole()
     assert whole is not None
     values = whole.X.size * n / len(whole) if design.is_sparse else n * p
-    step = 6e4 + n_outputs * (5 * (n + p) + values * (0.8 if design.is_sparse else 0.2))
+    step = 6e4 + n_outputs * (
+        5 * (n + min(p, values / 2)) + values * (0.8 if design.is_sparse else 0.2)
+    )
     products = values * (20 + values * side / (n * p) if design.is_sparse else side / 150)
     if isinstance(problem.loss, Squared):
         return float(products + side**3 / 200 + (30 if side == p else 12) * side**2) / step

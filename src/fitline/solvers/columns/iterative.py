@@ -11,9 +11,11 @@ from fitline.design.arrays import Floats
 from fitline.objective.losses import Squared
 from fitline.solvers.classification import Classification
 from fitline.solvers.columns.conjugate import Quadratic
-from fitline.solvers.columns.matrix import Columns
+from fitline.solvers.columns.matrix import Columns, widened
 from fitline.solvers.columns.newton_cg import NewtonCG
 from fitline.solvers.problem import Problem, Solution, out_of_iterations
+
+_FEW_VALUES_A_COLUMN = 20
 
 
 class _Regression(Classification):
@@ -28,9 +30,23 @@ class _Regression(Classification):
 def iterative_path(
     problem: Problem, alphas: Floats, start: Solution | None, patience: int
 ) -> list[Solution]:
-    columns = Columns(problem)
-    if not isinstance(problem.loss, Squared):
-        return _follow(Classification(problem), NewtonCG(columns, patience), alphas, start)
+    columns, p = Columns(problem), problem.design.n_columns
+    if problem.design.is_sparse and columns.X.size < _FEW_VALUES_A_COLUMN * p:
+        # Most hashed columns are empty, yet each would lengthen every vector.
+        used = np.flatnonzero(np.bincount(columns.rows.X.indices))
+        if 0 < len(used) < 0.7 * p:
+            start = start and replace(start, coef=start.coef[:, used])
+            path = iterative_path(columns.narrowed(used), alphas, start, patience)
+            return [widened(found, used, p) for found in path]
+    if isinstance(problem.loss, Squared):
+        return _each_target(columns, alphas, start, patience)
+    return _follow(Classification(problem), NewtonCG(columns, patience), alphas, start)
+
+
+def _each_target(
+    columns: Columns, alphas: Floats, start: Solution | None, patience: int
+) -> list[Solution]:
+    problem = columns.problem
     y, by_target = columns.rows.y.reshape(len(columns.rows), -1), []
     level = y[0] + columns.share @ (y - y[0]) if problem.fit_intercept else np.zeros(y.shape[1])
     task = _Regression(replace(problem, loss=Squared()))

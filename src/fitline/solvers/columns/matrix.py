@@ -110,6 +110,18 @@ class Columns:
             source.blocks = [rows]  # each block would fill a Gram matrix of its own
         return replace(self.problem, design=Design(source), shape=shape)
 
+    def narrowed(self, chosen: Indices) -> Problem:
+        shape = self.problem.shape
+        shape = shape if shape.factor is None else replace(shape, factor=shape.factor[chosen])
+        return self.problem_on(take_columns(self.rows.X, chosen), shape)
+
+
+def widened(found: Solution, chosen: Indices, width: int) -> Solution:
+    """A solution on the `chosen` columns, with zeros for the others."""
+    coef = np.zeros((len(found.coef), width))
+    coef[:, chosen] = found.coef
+    return replace(found, coef=coef)
+
 
 def take_columns(X: Array, chosen: Indices) -> Array:
     if len(chosen) == X.shape[1]:

@@ -52,7 +52,7 @@ class NewtonCG(Surface):
         self.may_be_long = True  # the steps may have left the span of the rows
         self._y = columns.rows.y if y is None else y
         # An exact fit is judged against the target's size, since its own objective is rounding.
-        self._floor = 0.0 if y is None else 1e-13 * (float(columns.share @ y**2) or 1.0)
+        self._floor = 0.0 if y is None else 1e-10 * (float(columns.share @ y**2) or 1.0)
         self._penalty: Penalty | None = None
         self._p = problem.design.n_columns
         self._last: ScoredPoint | None = None
@@ -202,13 +202,15 @@ class NewtonCG(Surface):
             slack = sharp * model.precondition(np.tile(sharp, (len(point.theta), 1)))
             floor *= min(1.0, slack[slack > 0].min(initial=start) / start) / 30
 
+        least = self._floor * tol / 100 if penalty.is_smooth else 0.0
+
         def enough(gain: float) -> float:
-            objective = max(start - gain, self._floor, gain * EPS)
+            objective = max(start - gain, self._floor)
             if isinstance(self._loss, Squared):
                 forcing = 0.0 if penalty.is_smooth or gain < tol * objective else 1e-4
             else:
                 forcing = gain / start if gain < 1e-4 * start else 0.02
-            return max(objective * max(floor, 1e-28), gain * forcing)
+            return max(objective * max(floor, 1e-28), gain * forcing, least)
 
         return enough
 

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, Indices
+from fitline.design.arrays import Array, Floats
 from fitline.objective.losses import Squared
 from fitline.solvers.classification import Classification
-from fitline.solvers.columns.matrix import Columns, PathMethod, take_columns
+from fitline.solvers.columns.matrix import Columns, PathMethod, widened
 from fitline.solvers.problem import Problem, Solution, linear_scores
 
 _ALPHAS_AT_ONCE = 12
@@ -46,14 +46,15 @@ def working_set_path(
             return path + solve(problem, alphas[done:], last)
         needed[np.argpartition(np.where(needed, np.inf, -urgency), room)[:room]] = True
         chosen = np.flatnonzero(needed)
-        found, pulls = _solve_on(solve, columns, chosen, alphas[batch], last)
-        entries = pulls / units
+        part = columns.narrowed(chosen)
+        found = solve(part, alphas[batch], replace(last, coef=last.coef[:, chosen]))
+        entries = _pulls(columns, found, part.design.collect().X) / units
         excess = entries / levels[batch, None]
         urgency = excess[-1].copy()
         excess[:, chosen] = 0.0
         good = int(np.argmax(np.append(excess.max(axis=1) > 1, True)))
-        path += [_widened(one, chosen, p) for one in found[:good]]
-        last = path[-1] if good else _widened(found[0], chosen, p)
+        path += [widened(one, chosen, p) for one in found[:good]]
+        last = path[-1] if good else widened(found[0], chosen, p)
         urgency = np.maximum(urgency, excess[good:].max(axis=0, initial=0.0))
         # The set shrinks only where progress is sure, so that the loop cannot cycle.
         if good or (excess[0].max() > 1.01 and found[0].converged):
@@ -69,22 +70,6 @@ def _room(columns: Columns, support: int, pulled: int) -> int:
     # While rows outnumber them by far, extra columns cost less than extra rounds.
     room = max(room, min(pulled, len(columns.rows) // 10))
     return room if room <= _MOST_SPARSE_ROOM else len(columns.origin)
-
-
-def _solve_on(
-    solve: PathMethod, columns: Columns, chosen: Indices, alphas: Floats, start: Solution
-) -> tuple[list[Solution], Floats]:
-    """The path on the chosen columns, and the pulls along it on all of them."""
-    shape, X = columns.problem.shape, take_columns(columns.rows.X, chosen)
-    shape = shape if shape.factor is None else replace(shape, factor=shape.factor[chosen])
-    path = solve(columns.problem_on(X, shape), alphas, replace(start, coef=start.coef[:, chosen]))
-    return path, _pulls(columns, path, X)
-
-
-def _widened(found: Solution, chosen: Indices, width: int) -> Solution:
-    coef = np.zeros((len(found.coef), width))
-    coef[:, chosen] = found.coef
-    return replace(found, coef=coef)
 
 
 def _null_model(columns: Columns) -> Solution:
