@@ -16,8 +16,10 @@ EPS = float(np.finfo(np.float64).eps)
 
 
 def is_sparse(X: object) -> bool:
+    if isinstance(X, np.ndarray):
+        return False
     sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and not isinstance(X, np.ndarray) and bool(sparse.issparse(X))
+    return sparse is not None and bool(sparse.issparse(X))
 
 
 def is_tensor(X: object) -> bool:
@@ -48,8 +50,9 @@ def to_numpy(X: Array) -> Array:
 
 def beside(values: Array, X: Array) -> Array:
     """NumPy `values` on the device that holds `X`."""
-    xp = namespace(X)
-    return values if xp is np else xp.asarray(np.array(values), device=X.device)
+    if isinstance(X, np.ndarray) or not is_tensor(X):
+        return values
+    return namespace(X).asarray(np.array(values), device=X.device)
 
 
 def look_up(table: Array, codes: Array) -> Array:

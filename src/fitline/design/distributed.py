@@ -46,13 +46,14 @@ class DaskSource:
         return [task(part) for part in self._parts]
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
-        return iter(dask.compute(*self._each(function), optimize_graph=False))
+        yield from dask.compute(*self._each(function), optimize_graph=False)
 
     def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         level, merged = self._each(function), dask.delayed(partial(reduce, merge), traverse=False)
         while len(level) > _FAN_IN:
             level = [merged(level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-        return reduce(merge, dask.compute(*level, optimize_graph=False))
+        results: Sequence[T] = dask.compute(*level, optimize_graph=False)
+        return reduce(merge, results)
 
     def whole(self) -> None:
         return None

@@ -29,8 +29,8 @@ def compiled_gram(X: Floats, origin: Floats, extra: Floats, root: Floats) -> Flo
     width = LANES * (-(-size // LANES) | 1)
     panel, total = _aligned_zeros(_PANEL_ROWS, width), _aligned_zeros(width, width)
     accumulate = _by_rows if X.flags.c_contiguous and X.shape[1] >= 16 else _by_columns
-    small = map(np.ascontiguousarray, (origin, extra, root))
-    accumulate(*map(_read_only, (X, *small)), panel, total)
+    origin, extra, root = (_read_only(np.ascontiguousarray(v)) for v in (origin, extra, root))
+    accumulate(_read_only(X), origin, extra, root, panel, total)
     upper = total[:size, :size]
     return np.where(np.tri(size, dtype=np.bool_), upper.T, upper)
 

@@ -216,9 +216,9 @@ class Design:
     def total_weight(self) -> float:
         if self._knows_moments():
             return self.moments.weight
-        if self._class_weights is not None:
-            return float(self._class_weights.sum())
-        tiling = self.tiling
+        tiling, whole = self.tiling, self.source.whole()
+        if whole is not None and whole.weight is None:
+            return float(self.n_rows)
 
         def total(block: Block) -> float:
             block = tiling.keep_folds(block.with_columns(block.y))

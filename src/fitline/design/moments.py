@@ -86,7 +86,7 @@ class Moments:
         return Moments(len(columns), self.n_rows, self.weight, origin, offset, scatter)
 
     def squared_error(self, coefs: Floats, intercepts: Floats) -> tuple[Floats, Floats]:
-        """Mean squared error of models × targets × columns, and the rounding error in that figure."""
+        """Mean squared error of models × targets × columns, and that figure's rounding error."""
         n_models, n_targets, _ = coefs.shape
         minus_y = np.broadcast_to(-np.eye(n_targets), (n_models, n_targets, n_targets))
         forms = np.concatenate([coefs, minus_y], axis=2).reshape(n_models * n_targets, -1)

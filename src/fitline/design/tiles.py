@@ -38,13 +38,13 @@ class Tiling:
         return self._transform(self.keep_folds(block))
 
     def keep_folds(self, block: Block) -> Block:
-        return self._take(block, self._chosen_rows(block))
+        return block if self.folds is None else self._take(block, self._chosen_rows(block))
 
     def tiles(self, block: Block) -> Iterator[Block]:
         return self.tiles_at(block, self._chosen_rows(block))
 
     def weighted_tiles(self, block: Block) -> Iterator[Block]:
-        """As `tiles`, but rows of other folds stay, weighing 0, where that saves copying the rest."""
+        """As `tiles`, but other folds' rows stay, weighing 0, where that saves a copy."""
         if self.folds is None or block.fold is None or self.transforms or is_sparse(block.X):
             yield from self.tiles(block)
             return

@@ -198,8 +198,8 @@ class RidgeCV(MultiOutputMixin, Search, Regressor):
 class LogisticRegressionCV(Search, Classifier):
     """`LogisticRegression`, with C chosen by log loss on 5 stratified folds.
 
-    `Cs` is a count or a list. `use_legacy_attributes` picks between scikit-learn's two sets of shapes
-    for `C_`, `l1_ratio_`, `scores_` and `coefs_paths_`.
+    `Cs` is a count or a list. `use_legacy_attributes` picks between scikit-learn's two sets of
+    shapes for `C_`, `l1_ratio_`, `scores_` and `coefs_paths_`.
     """
 
     Cs: Any = 10

@@ -1,4 +1,4 @@
-"""Checking X, y and weights without copying or reading a tall X. NaN is caught later, on the sums."""
+"""Checking X, y and weights without copying or reading X. NaN is caught later, on the sums."""
 
 from __future__ import annotations
 
@@ -112,7 +112,8 @@ def match_columns(estimator: Any, given: Any, X: Array, reset: bool) -> None:
             raise InputError(
                 "The feature names should match those that were passed during fit.\n"
                 "Feature names must be in the same order as they were in fit.\n"
-                f"Column {j} is {names[j]!r}, not {seen[j]!r}. Pass X[list(model.feature_names_in_)]."
+                f"Column {j} is {names[j]!r}, not {seen[j]!r}. "
+                "Pass X[list(model.feature_names_in_)]."
             )
     try:
         validate_data(estimator, _heading(given, X), reset=reset, skip_check_array=True)

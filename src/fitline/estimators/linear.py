@@ -1,4 +1,4 @@
-"""Least squares, ridge, lasso and elastic net. Below, s are the sample weights and r the residuals."""
+"""Least squares, ridge, lasso and elastic net, for sample weights s and residuals r."""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -23,15 +23,14 @@ DESCENT_SOLVERS = ("gd", "sgd", "minibatch")
 
 def number(low: float, high: float = math.inf, above: bool = False) -> Callable[[Any], bool]:
     def check(value: Any) -> bool:
-        if type(value) is not float and not isinstance(value, Real):
-            return False
-        return bool((low < value if above else low <= value) and value <= high)
+        is_number = isinstance(value, float | int | np.floating | np.integer)
+        return is_number and bool((low < value if above else low <= value) and value <= high)
 
     return check
 
 
 def whole(low: float) -> Callable[[Any], bool]:
-    return lambda value: (type(value) is int or isinstance(value, Integral)) and bool(value >= low)
+    return lambda value: isinstance(value, int | np.integer) and bool(value >= low)
 
 
 def one_of(*options: Any) -> Rule:

@@ -61,8 +61,8 @@ class PolynomialRegression(SingleRegressor):
         count = count_terms(self.n_features_in_, self.degree, self.interaction_only)
         if count > MOST_TERMS:
             raise InputError(
-                f"Degree {self.degree} on {self.n_features_in_} columns makes {count:,} terms, past "
-                f"the limit of {MOST_TERMS:,}. Lower the degree, or use fewer columns."
+                f"Degree {self.degree} on {self.n_features_in_} columns makes {count:,} terms, "
+                f"past the limit of {MOST_TERMS:,}. Lower the degree, or use fewer columns."
             )
         return all_terms(self.n_features_in_, self.degree, self.interaction_only)
 
@@ -74,7 +74,7 @@ class PolynomialRegression(SingleRegressor):
         return self._keep(design)
 
     def _needs_raw_powers(self) -> bool:
-        """A penalty or constraint on them, or the lack of an intercept, ties the fit to their basis."""
+        """A penalty or constraint on them, or no intercept, ties the fit to their basis."""
         return bool(self.alpha or self.positive or not self.fit_intercept)
 
     def _columns_to_tally(self, problem: Problem) -> Design:

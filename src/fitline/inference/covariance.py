@@ -96,7 +96,7 @@ class Fitted:
             leverage = curvature * (whitened[0] ** 2).sum(1) / self.evidence.n
             # A row that is fitted exactly whatever its target has no residual to inflate.
             factor = xp.where(leverage < 1 - 1e-10, factor / (1 - leverage) ** power, 0.0)
-        return np.asarray(to_numpy((scores * factor[:, None]).T @ scores))  # type: ignore[index]
+        return np.asarray(to_numpy((scores * factor[:, None]).T @ scores))
 
     def interval(self, design: Design, level: float, for_new_rows: bool) -> Floats:
         """Rows × (lower, upper), for the mean response or for a new row's target."""

@@ -26,7 +26,7 @@ _NEARLY_PERFECT = 1e-5  # of the target's variance: below it, moments give too f
 
 @dataclass(frozen=True)
 class Evidence:
-    """Cov(θ) = dispersion · root·rootᵀ / n, where θ holds the coefficients and the score at `centre`.
+    """Cov(θ) = dispersion · root·rootᵀ / n, for θ = (coefficients, score at `centre`).
 
     With many classes, θ is each later class's difference from the first.
     """
@@ -114,7 +114,7 @@ def _through_whitening(problem: Problem, solution: Solution) -> Evidence:
         if rotation.relations is None
         else rotation.relations.basic(solution.coef, kept)
     )
-    coef = np.linalg.solve(rotation.basis[kept], basic[:, kept].T).T
+    coef = np.asarray(np.linalg.solve(rotation.basis[kept], basic[:, kept].T).T, np.float64)
     rotated = replace(
         solution, coef=coef, intercept=solution.intercept + solution.coef @ rotation.centre
     )

@@ -210,12 +210,13 @@ def _linear_statistics(fitted: Fitted, whitened: Floats) -> dict[str, float]:
     evidence, df = fitted.evidence, np.float64(fitted.df_residual)
     loss, centred = evidence.loss[fitted.target], evidence.centre is not None
     unexplained, slopes = loss / evidence.null_loss[fitted.target], fitted.rank - centred
-    f = np.float64(np.nan)
+    f = math.nan
     if slopes and np.isfinite(whitened).all():
         # Wald's test that every slope is zero, in coordinates where the columns are orthonormal.
         effects = fitted.orthonormal_effects()
-        f = effects @ np.linalg.pinv(whitened[:slopes, :slopes], hermitian=True) @ effects / slopes
-        f = f if loss else np.float64(np.inf)
+        precision = np.linalg.pinv(whitened[:slopes, :slopes], hermitian=True)
+        f = float(effects @ precision @ effects) / slopes
+        f = f if loss else math.inf
     return _likelihood_statistics(
         fitted, float(-evidence.n / 2 * (np.log(2 * np.pi * loss) + 1))
     ) | {

@@ -7,9 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from fitline.design.arrays import Array, as_float64, namespace
+from fitline.design.arrays import Array, as_float64, beside, namespace
 
-_LARGEST_EXPONENT = 700.0
+_LARGEST_EXPONENT = np.array(700.0)
 
 
 class Loss(Protocol):
@@ -46,11 +46,10 @@ class Logistic:
 
     def evaluate(self, z: Array, y: Array) -> tuple[Array, Array]:
         xp = namespace(z)
-        sign = as_float64(y) * -2.0
-        sign += 1.0
+        sign = 1.0 - 2.0 * as_float64(y)
         wrongness = z * sign
         # The odds of the wrong class keep their digits in both tails, once kept from overflowing.
-        capped = wrongness.clip(max=_LARGEST_EXPONENT)
+        capped = xp.minimum(wrongness, beside(_LARGEST_EXPONENT, z))
         odds = xp.exp(capped)
         wrongness -= capped
         wrongness += xp.log1p(odds)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fitline.design.arrays import Floats, Indices
+from fitline.design.lazy import cached_property
 
 
 @dataclass(frozen=True)
@@ -17,13 +18,17 @@ class Penalty:
     l2: Floats
     positive: bool = False
 
+    @cached_property
+    def has_l1(self) -> bool:
+        return np.count_nonzero(self.l1) > 0
+
     @property
     def is_smooth(self) -> bool:
-        return not (self.positive or self.l1.any())
+        return not (self.positive or self.has_l1)
 
     @property
     def is_zero(self) -> bool:
-        return not (self.l1.any() or self.l2.any())
+        return not (self.has_l1 or self.l2.any())
 
     def __mul__(self, alpha: float) -> Penalty:
         return Penalty(self.l1 * alpha, self.l2 * alpha, self.positive)
@@ -32,7 +37,8 @@ class Penalty:
         return Penalty(self.l1[columns], self.l2[columns], self.positive)
 
     def value(self, coef: Floats) -> float:
-        return float((np.abs(coef) @ self.l1 + 0.5 * (coef * coef) @ self.l2).sum())
+        ridge = 0.5 * float(np.vdot(coef * self.l2, coef))
+        return ridge + float((np.abs(coef) @ self.l1).sum()) if self.has_l1 else ridge
 
     def pull(self, gradient: Floats) -> Floats:
         """How hard the loss pulls each coefficient from zero; it moves once this exceeds l1."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.design.arrays import Indices
+from fitline.design.arrays import Array, Indices
 from fitline.design.matrix import Design
 
 
@@ -40,7 +40,7 @@ def splits_at(
     return design, [Split(*(_rows_of(design, rows) for rows in pair)) for pair in pairs]
 
 
-def _is_all_but(k: int, rows: Indices, fold: Indices, n_out: int) -> bool:
+def _is_all_but(k: int, rows: Indices, fold: Array, n_out: int) -> bool:
     present = np.zeros(len(fold), dtype=np.bool_)
     present[rows] = True
     return len(rows) + n_out == len(fold) and n_out > 0 and bool((present == (fold != k)).all())

@@ -20,7 +20,9 @@ _ABSENT_SCORE = -36.0  # a probability of about 2⁻⁵²
 
 def lacks_a_class(problem: Problem) -> bool:
     loss = problem.loss
-    return isinstance(loss, ClassLoss) and not problem.design.class_weights(loss.n_classes).all()
+    return (
+        isinstance(loss, ClassLoss) and 0 in problem.design.class_weights(loss.n_classes).tolist()
+    )
 
 
 def without_absent_classes(

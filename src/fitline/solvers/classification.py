@@ -9,6 +9,7 @@ import numpy as np
 
 from fitline.design.arrays import Floats, shifted, to_numpy
 from fitline.design.block import Block
+from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
 from fitline.design.memory import MemorySource
 from fitline.objective.losses import ClassLoss
@@ -27,6 +28,7 @@ _SAMPLE_ROWS_PER_PARAMETER = (30, 200)  # the least that is of use, and enough
 _LEAST_SAMPLE_ROWS = 8000
 _PASSES_FROM_SAMPLE = 10
 _MOST_GRAM_COLUMNS = 400
+_STEADYING = 1e-9  # a ridge of this share of each column's curvature keeps the Hessian sound
 
 SEPARATED = (
     "The classes are separated, wholly or for some rows, so no finite estimate exists and "
@@ -61,18 +63,25 @@ class Classification:
             theta[:, -1] = logs[1] - logs[0] if len(theta) == 1 else logs - logs.mean()
         return theta
 
-    @property
+    @cached_property
     def null_loss(self) -> float:
         if self.problem.fit_intercept:
             return -float(self.shares @ np.log(self.shares))
         return float(np.log(len(self.shares)))
 
-    def penalty(self, alpha: float) -> Penalty:
-        """Over the columns of θ."""
-        penalty = self.problem.penalty
-        free = [0.0] * self.problem.fit_intercept
-        l1, l2 = (np.concatenate([alpha * part, free]) for part in (penalty.l1, penalty.l2))
+    @property
+    def is_balanced(self) -> bool:
+        return self.loss.n_outputs == 1 and 0.2 < self.shares[0] < 0.8
+
+    @cached_property
+    def unit(self) -> Penalty:
+        """The penalty at an α of 1, over the columns of θ."""
+        penalty, free = self.problem.penalty, np.zeros(int(self.problem.fit_intercept))
+        l1, l2 = np.concatenate([penalty.l1, free]), np.concatenate([penalty.l2, free])
         return Penalty(l1, l2, penalty.positive)
+
+    def penalty(self, alpha: float) -> Penalty:
+        return self.unit * alpha
 
     def follow_path(
         self, surface: Surface, method: Method, point: Point, alphas: Floats
@@ -81,7 +90,7 @@ class Classification:
         path = []
         for alpha in alphas:
             penalty = self.penalty(alpha)
-            stop = self.stopping(penalty, certify=len(alphas) == 1 and bool(penalty.l1.any()))
+            stop = self.stopping(penalty, certify=len(alphas) == 1 and penalty.has_l1)
             outcome = minimise(method, point, penalty, stop)
             point = outcome.point
             if stop.certify and isinstance(method, Newton) and outcome.status == "converged":
@@ -91,7 +100,7 @@ class Classification:
 
     def stopping(self, penalty: Penalty, certify: bool = False) -> Stopping:
         problem = self.problem
-        may_separate = not (penalty.l1 + penalty.l2)[: problem.design.n_columns].all()
+        may_separate = np.count_nonzero(penalty.l1 + penalty.l2) < problem.design.n_columns
         return Stopping(problem.tol, problem.max_iter, self.null_loss, may_separate, certify)
 
     def solution(self, surface: Surface, method: Method, outcome: Outcome) -> Solution:
@@ -119,22 +128,22 @@ def classification_path(problem: Problem, alphas: Floats, start: Solution | None
     problem.design.require_finite(point.gradient)
     sound = len(alphas)
     while sound and penalty.is_smooth and curvature is not None:
-        if not is_ill_conditioned(curvature, task.penalty(alphas[sound - 1]).l2, surface):
+        if not is_ill_conditioned(curvature, alphas[sound - 1] * task.unit.l2, surface):
             break
         sound -= 1
     rest = [_solve_whitened(problem, alpha) for alpha in alphas[sound:]]
-    stop = task.stopping(task.penalty(alphas[sound - 1]))
-    is_long = sound > 1 and not stop.may_separate
-    if is_long and isinstance(method, Newton) and can_stride(surface, cast(Floats, curvature)):
-        outcomes = stride(method, point, alphas[:sound], task.penalty(1.0), stop)
-        return [task.solution(surface, method, outcome) for outcome in outcomes] + rest
+    if sound > 1 and isinstance(method, Newton):
+        stop = task.stopping(task.penalty(alphas[sound - 1]))
+        if not stop.may_separate and can_stride(surface, cast(Floats, curvature)):
+            outcomes = stride(method, point, alphas[:sound], task.unit, stop)
+            return [task.solution(surface, method, outcome) for outcome in outcomes] + rest
     return task.follow_path(surface, method, point, alphas[:sound]) + rest
 
 
 def _begin(
     task: Classification, penalty: Penalty, start: Solution | None, single: bool
 ) -> tuple[Surface, Method, Point, Floats | None]:
-    """The surface, a method, its first point and, if known, the columns' curvature for one output."""
+    """The surface, a method, its first point and, if known, one output's curvature."""
     design, theta = task.problem.design, task.null_theta()
     width, cost = theta.shape[1], hessian_cost(design.n_rows, theta.size)
     least, enough = (rows * theta.size for rows in _SAMPLE_ROWS_PER_PARAMETER)
@@ -163,13 +172,15 @@ def _begin(
     elif start is not None:
         coef = np.maximum(start.coef, 0.0) if penalty.positive else start.coef
         point = surface.at(surface.to_theta(coef, start.intercept), hessian=True)
-    if point is None or not point.loss + penalty.value(point.theta) <= task.null_loss:
+    is_null = point is None or not point.loss + penalty.value(point.theta) <= task.null_loss
+    if point is None or is_null:
         point = surface.at(theta, hessian=True)
     patience = _PASSES_FROM_SAMPLE if point.hessian is None else 0
     hessian = hessian if point.hessian is None else point.hessian
     assert hessian is not None
     design.require_finite(hessian)
-    return surface, Newton(surface, hessian, patience), point, hessian[:width, :width]
+    newton = Newton(surface, hessian, patience, is_null and task.is_balanced)
+    return surface, newton, point, hessian[:width, :width]
 
 
 def _start_from_sample(
@@ -188,7 +199,9 @@ def _start_from_sample(
     prior = first.hessian.diagonal()[: len(penalty.l2)] * (np.arange(len(penalty.l2)) < p)
     steadied = replace(penalty, l2=penalty.l2 + prior / len(sample))
     stop = Stopping(1e-3, 30, part.null_loss, may_separate=False, certify=False, careful=False)
-    outcome = minimise(Newton(part_surface, first.hessian, 0), first, steadied, stop)
+    outcome = minimise(
+        Newton(part_surface, first.hessian, 0, part.is_balanced), first, steadied, stop
+    )
     theta = outcome.point.theta + outcome.step
     hessian = part_surface.at(theta, hessian=True).hessian
     assert hessian is not None
@@ -203,7 +216,9 @@ def _may_mislead(sample: Block, centre: Floats | None) -> bool:
 
 
 def is_ill_conditioned(curvature: Floats, l2: Floats, surface: Surface) -> bool:
-    size = len(curvature)
+    size, p = len(curvature), surface.design.n_columns
+    if (l2[:p] > _STEADYING * curvature.diagonal()[:p]).all():
+        return False
     factor = Factor.cholesky(curvature + np.diag(l2[:size]))
     centre = np.zeros(size) if surface.centre is None else np.append(surface.centre, 0.0)[:size]
     return factor is None or may_hide_dependence(factor, centre)

@@ -21,9 +21,9 @@ class Factor:
 
     @classmethod
     def cholesky(cls, matrix: Floats, damping: float = 0.0) -> Factor | None:
-        """None unless the matrix, its diagonal grown by the share `damping`, is positive definite."""
+        """None unless positive definite once the diagonal has grown by the share `damping`."""
         scale = np.sqrt(matrix.diagonal())
-        if not scale.all():
+        if np.count_nonzero(scale) < len(scale):
             return None
         scaled = matrix / scale / scale[:, None]
         if damping:
@@ -35,7 +35,7 @@ class Factor:
     def qr(cls, columns: Floats) -> Factor:
         """The factor of columnsᵀ·columns, without squaring their condition number."""
         scale = np.linalg.norm(columns, axis=0)
-        return cls(np.linalg.qr(columns / scale, mode="r"), scale, from_qr=True)
+        return cls(np.asarray(np.linalg.qr(columns / scale, mode="r")), scale, from_qr=True)
 
     @cached_property
     def rcond(self) -> float:

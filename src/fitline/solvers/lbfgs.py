@@ -113,6 +113,6 @@ class LimitedMemory:
             coef = slope[:, :p] - level.sum(axis=1, keepdims=True) * offset
             coef = coef / curvatures if basis is None else (coef @ basis / curvatures) @ basis.T
             level = level / by_class[:, None] - (coef @ offset)[:, None]
-            return classes @ np.concatenate([coef, level], axis=1)
+            return np.asarray(classes @ np.concatenate([coef, level], axis=1))
 
         return precondition

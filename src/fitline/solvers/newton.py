@@ -25,7 +25,11 @@ def hessian_cost(n_rows: int, n_parameters: int) -> float:
 
 
 class Newton:
-    def __init__(self, surface: Surface, hessian: Floats, patience: float) -> None:
+    def __init__(
+        self, surface: Surface, hessian: Floats, patience: float, is_null: bool = False
+    ) -> None:
+        """`is_null`: the first point is the model without columns, for two classes of like size."""
+        self._is_null = is_null
         self._surface, self._hessian = surface, hessian
         self._cost = hessian_cost(surface.design.n_rows, len(hessian))
         self._patience = patience  # passes left before the Hessian is computed again
@@ -59,7 +63,12 @@ class Newton:
         if self._is_smooth:
             self._factor = damped_cholesky(curvature + self._ridge)
             step = self._factor.solve(-slope)
-            return step.reshape(point.theta.shape), -0.5 * float(slope @ step)
+            gain = -0.5 * float(slope @ step)
+            if self._is_null:
+                # This step is least squares, with R² = 2·gain. Over 1 − R² it is Fisher's
+                # discriminant, which lies about one iteration nearer the optimum.
+                step, self._is_null = step / max(1 - 2 * gain, 0.3), False
+            return step.reshape(point.theta.shape), gain
         step = self._proximal_steps(point, curvature, flat, _ONE)[0]
         slope += (flat.l2 * step + curvature @ step) / 2
         gain = -slope @ step - flat.l1 @ (np.abs(theta + step) - np.abs(theta))
@@ -135,7 +144,8 @@ class Newton:
             return self._hessian
         free = (penalty.l1 == 0) & ~self._bounded[:width]
         typical = self._hessian.diagonal().reshape(n_classes, width).min(axis=0) / n_classes
-        return self._hessian + np.tile(np.diag(typical * free), (n_classes, n_classes))
+        gauge: Floats = np.tile(np.diag(typical * free), (n_classes, n_classes))
+        return self._hessian + gauge
 
 
 def _flattened(penalty: Penalty, n_outputs: int) -> Penalty:

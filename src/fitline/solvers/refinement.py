@@ -18,9 +18,9 @@ from fitline.design.matrix import Design
 from fitline.solvers.factor import Factor
 
 _MAX_PASSES = 40
-_SMALL_VALUES = 50_000
-_GOOD_ENOUGH_WHEN_LARGE = 4e-9
-_GOOD_ENOUGH_WHEN_SMALL = 1e-13
+_TINY_VALUES, _SMALL_VALUES = 2000, 100_000
+# The error allowed in each coefficient, beside itself or, on large data, beside the largest.
+_GOOD_WHEN_TINY, _GOOD_WHEN_SMALL, _GOOD_WHEN_LARGE = 1e-13, 1e-10, 4e-9
 _WORKING_PRECISION = 1e-28
 
 
@@ -63,19 +63,21 @@ class NormalEquations:
     def is_accurate(self, form: Floats, solved: Floats, exact: bool = False) -> bool:
         """Whether the error of the last solve, which gave `solved`, leaves `form` good enough.
 
-        Passes over small data cost little, so there every coefficient is held to 13 digits.
+        The less a pass costs, the more digits are asked for.
         """
         scale = self.factor.scale[:, None]
         scaled = np.abs(form[self.kept] * scale)
         size = scaled.max(axis=0, initial=0.0)
         error = self.factor.solve_error * np.abs(solved * scale).max(axis=0, initial=0.0)
-        if self.design.moments.n_rows * self.design.n_columns > _SMALL_VALUES:
-            return bool((error <= _GOOD_ENOUGH_WHEN_LARGE * size).all())
+        values = self.design.moments.n_rows * self.design.n_columns
+        if values > _SMALL_VALUES:
+            return bool((error <= _GOOD_WHEN_LARGE * size).all())
         least = scaled.min(axis=0, initial=np.inf)
         if self.fit_intercept:
             reach = 1 + np.abs(self.centre[self.kept] / self.factor.scale).sum()
             least = np.minimum(least, np.abs(form[-1]) / reach)
-        allowed = 0.0 if exact else _GOOD_ENOUGH_WHEN_SMALL * least
+        good = _GOOD_WHEN_TINY if values <= _TINY_VALUES else _GOOD_WHEN_SMALL
+        allowed = 0.0 if exact else good * least
         return bool((error <= allowed + _WORKING_PRECISION * size).all())
 
     def refine(self, start: Regression, exact: bool = False) -> Regression:

@@ -19,7 +19,7 @@ from fitline.solvers.newton import Newton
 from fitline.solvers.surface import Point, Surface
 
 _LARGE_VALUES = 2_000_000
-_MISS_PER_TOL = 2000.0  # the correction that follows a miss leaves a few per cent of it
+_MISS_PER_TOL = 1000.0  # the correction that follows a miss leaves a few per cent of it
 _SAMPLE_ROWS = 500
 _MOST_SKEW = 50.0
 
@@ -51,7 +51,7 @@ def stride(
         *between, last = alphas[done : done + length]
         outcome = minimise(newton, point, unit * last, stop)
         miss = outcome.excesses[:2][-1] / stop.tol
-        if between and (miss > 4 or outcome.status != "converged"):
+        if between and (miss > 3 or outcome.status != "converged"):
             length = (len(between) + 1) // 2
             continue
         point = outcome.point

@@ -1,4 +1,4 @@
-"""Orthonormal combinations of a design's independent columns, for columns too close for a Hessian."""
+"""Orthonormal combinations of the independent columns, where a Hessian could not part them."""
 
 from __future__ import annotations
 
