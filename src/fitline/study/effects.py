@@ -9,6 +9,7 @@ from fitline.design.random import uniform
 from fitline.study.model import Model
 from fitline.study.prepared import Prepared
 from fitline.study.result import Effect
+from fitline.study.rows import seed_for
 
 _MOST_EFFECTS = 12
 _GRID = 25
@@ -53,7 +54,7 @@ def main_effects(model: Model, data: Prepared, shares: Floats) -> list[Effect]:
 
 def _some_rows(data: Prepared, size: int) -> tuple[Floats, Floats]:
     rows = data.sample.rows
-    chosen = np.argsort(uniform(rows.row_numbers(), 5))[:size]
+    chosen = np.argsort(uniform(rows.row_numbers(), seed_for("effects")))[:size]
     return data.X[chosen], rows.weight[chosen]
 
 

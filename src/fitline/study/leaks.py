@@ -6,6 +6,7 @@ import numpy as np
 
 from fitline.design.arrays import Floats, Indices
 from fitline.study.prepared import Prepared
+from fitline.study.rows import seed_for
 
 _ROWS = 5_000
 _SUSPECTS = 15
@@ -17,7 +18,7 @@ _MOST_INFLATION = 100.0
 
 def leaking_columns(data: Prepared, shares: Floats) -> list[tuple[str, float]]:
     """The important columns that nearly settle the target alone, with how much of it they explain."""
-    rows, fields = data.sample.thinned(_ROWS, 6).rows, data.encoding.fields
+    rows, fields = data.sample.thinned(_ROWS, seed_for("leaks")).rows, data.encoding.fields
     if len(shares) < 2 or len(rows) < 20:
         return []
     n_classes = len(data.target.classes)
@@ -73,7 +74,7 @@ def _by_line(values: Floats, y: Floats) -> float:
 
 def collinear_columns(data: Prepared, shares: Floats) -> list[str]:
     """The largest set of number columns that nearly repeat, or add up to, one another."""
-    encoding, X = data.encoding, data.sample.thinned(_ROWS, 6).rows.X
+    encoding, X = data.encoding, data.sample.thinned(_ROWS, seed_for("leaks")).rows.X
     ranked = (encoding.used[j] for j in np.argsort(-shares, kind="stable"))
     numbers = [column for column in ranked if encoding.fields[column].kind != "level"]
     numbers = numbers[: min(_MOST_COMPARED, max(2, len(X) // 5))]

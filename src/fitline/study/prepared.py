@@ -21,7 +21,7 @@ from fitline.study.encoding import Encoding, plan_encoding
 from fitline.study.folds import Folds, make_folds
 from fitline.study.options import Options
 from fitline.study.roles import Roles, assign_roles, nothing_to_learn_from
-from fitline.study.rows import Labeller, Sample, distinct_rows, draw, sampling_rates
+from fitline.study.rows import Labeller, Sample, distinct_rows, draw, sampling_rates, seed_for
 from fitline.study.target import Target, describe_target, no_variety, positive_class
 from fitline.study.wording import number
 from fitline.tables import Table
@@ -75,7 +75,7 @@ def prepare(table: Table, options: Options) -> Prepared:
     counts = np.array(profile.counts if target.classes else [profile.n_present], np.float64)
     rates = sampling_rates(counts, min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), MAX_TERMS)))
     census, rows = _survey(
-        source, partial(Census.of, fields), partial(draw, rates, options.seed + 1)
+        source, partial(Census.of, fields), partial(draw, rates, seed_for("sample", options.seed))
     )
     target = _settled(target, rows, options)
     encoding = plan_encoding(fields, census, pool_rare=options.fixed_alpha != 0)
@@ -83,7 +83,9 @@ def prepare(table: Table, options: Options) -> Prepared:
     _check_size(encoding.n_columns, census.n_rows)
     distinct, whole = distinct_rows(rows), len(rows) == census.n_rows
     n_groups = 0 if roles.group is None else len(table.profiles[roles.group].levels)
-    folds = make_folds(rows, distinct, whole, roles, len(target.classes), n_groups, options.seed)
+    folds = make_folds(
+        rows, distinct, whole, roles, len(target.classes), n_groups, seed_for("folds", options.seed)
+    )
     separate = (distinct.max() + 1) / len(rows) if folds.copies else 1.0
     count = separate * census.n_rows / census.weight
     sample = Sample(folds.applied(rows), len(rates), float(rates.max()), count)

@@ -78,7 +78,7 @@ def nothing_to_learn_from(left_out: dict[str, str]) -> InputError:
 
 
 def is_named_like_an_id(name: str) -> bool:
-    return bool(_ID_NAME.search(name))
+    return bool(_ID_NAME.search(name)) and not _is_named_like_a_measure(name)
 
 
 def _special(table: Table, option: str, name: str | None) -> str | None:
@@ -124,16 +124,15 @@ def _why_useless(profile: Profile, leads: bool, asked_for: bool) -> str | None:
 
 
 def _why_a_number_is_useless(profile: Profile, leads: bool) -> str | None:
-    if not profile.whole:
+    if not profile.whole or _is_named_like_a_measure(profile.name):
         return None
-    counts_rows = profile.increasing and profile.maximum - profile.minimum < profile.n_present
-    if is_named_like_an_id(profile.name) and profile.distinct_share > 0.3 and not profile.values:
-        return "a row number" if counts_rows else "an id"
-    if counts_rows and is_named_like_an_id(profile.name):
-        return "a row number"
-    unexplained = leads and not _MEASURE_NAME.search(profile.name)
-    return (
-        "a row number"
-        if counts_rows and unexplained and profile.n_present >= _ENOUGH_TO_TELL
-        else None
-    )
+    is_named = is_named_like_an_id(profile.name)
+    if profile.increasing and profile.maximum - profile.minimum < profile.n_present:
+        is_plain = leads and profile.n_present >= _ENOUGH_TO_TELL
+        return "a row number" if is_named or is_plain else None
+    is_varied = profile.distinct_share > (0.9 if profile.values else 0.3)
+    return "an id" if is_named and is_varied else None
+
+
+def _is_named_like_a_measure(name: str) -> bool:
+    return bool(_MEASURE_NAME.search(name)) and not name.lower().endswith("id")

@@ -7,6 +7,7 @@ the target in its own units, or a position among the classes.
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from zlib import crc32
 
 import numpy as np
 
@@ -32,6 +33,11 @@ class Labeller:
         rows = Block(block.X[:, :width], y, weight, index=block.index)
         usable = ~np.isnan(y) if weight is None else ~np.isnan(y) & (weight > 0)
         return rows if usable.all() else rows[np.flatnonzero(usable)]
+
+
+def seed_for(purpose: str, seed: int = 0) -> int:
+    """Draws by row number with one seed would pick the same rows, such as those of one fold."""
+    return seed << 32 | crc32(purpose.encode())
 
 
 def sampling_rates(counts: Floats, size: int) -> Floats:

@@ -50,7 +50,7 @@ def _study(table: Table, options: Options, paths: list[str]) -> Result:
     model, rows = fit.model, data.sample.rows
     validation, opening = None, unvalidated(data.folds.method)
     if held_out is not None:
-        validation = validate(held_out, model, data.folds.method, options.seed)
+        validation = validate(held_out, model, data.folds.method)
         opening = verdict(model, validation.scores, validation.baseline, validation.beats_baseline)
         if not model.classes:
             model = structs.replace(model, interval=interval(held_out, data.target.log))

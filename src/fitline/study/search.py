@@ -12,13 +12,15 @@ from fitline.study.curves import AUTO_DEGREES, every_curve, highest_powers, scre
 from fitline.study.folds import Split
 from fitline.study.options import Options
 from fitline.study.prepared import Prepared
+from fitline.study.rows import seed_for
 from fitline.study.trials import Family, Trial, Trials
 
 _ROWS_PER_TERM = 50
 _LEAST_ROWS = 20_000
 _MOST_VALUES = 1 << 24
 _SCREENING_ROWS = 6_000
-_ENOUGH_HELD_OUT = 1_000  # rows of a typical class, to choose by
+_MANY_TERMS = 500
+_ENOUGH_HELD_OUT = 1_000  # rows to choose by, not counting those of the commonest class
 # The lasso is tried where columns are many, and rows for each of them few.
 _LASSO_LEAST_TERMS = 10
 _LASSO_MOST_ROWS_PER_TERM = 20
@@ -41,9 +43,9 @@ class Search:
         encoding, target, degree = data.encoding, data.target, options.fixed_degree
         size = max(_LEAST_ROWS, _ROWS_PER_TERM * encoding.n_columns * target.loss.n_outputs)
         size = min(size, max(_MOST_VALUES // encoding.n_columns, _SCREENING_ROWS))
-        sample = data.sample.thinned(size, options.seed + 2)
+        sample = data.sample.thinned(size, seed_for("search", options.seed))
         self._data, self._options = data, options
-        self._screened = sample.thinned(_SCREENING_ROWS, options.seed + 3)
+        self._screened = sample.thinned(_SCREENING_ROWS, seed_for("screen", options.seed))
         self._powers = (
             {} if degree == 1 else highest_powers(encoding, sample.rows.X, data.roles.time)
         )
@@ -67,17 +69,21 @@ class Search:
         return Recipe(best.family, best.best, best, by_degree)
 
     def _splits(self, folds: frozenset[int]) -> list[Split]:
-        """Each split costs a classifier a path, so it takes no more than it needs."""
+        """A classifier or a model of many terms pays for each split, so it takes only enough."""
         evidence, rows = self.trials.evidence, self._data.sample.rows
         splits = [
             split
             for split in self._data.folds.within(folds)
             if evidence(split.training) and evidence(frozenset([split.held_out]))
         ]
-        if not (splits and self._data.target.classes):
+        if not splits or not (self._data.target.classes or self._n_terms > _MANY_TERMS):
             return splits
-        others = 1 - np.bincount(rows.y.astype(np.intp), rows.weight).max() / rows.weight.sum()
-        needed = _ENOUGH_HELD_OUT / (others * evidence(folds) / len(splits))
+        telling = evidence(folds) / len(splits)
+        if self._data.target.classes:
+            telling *= (
+                1 - np.bincount(rows.y.astype(np.intp), rows.weight).max() / rows.weight.sum()
+            )
+        needed = _ENOUGH_HELD_OUT / telling
         return splits[-max(2, int(np.ceil(needed))) :]
 
     def _is_worth_a_lasso(self, folds: frozenset[int]) -> bool:
@@ -108,7 +114,7 @@ class Search:
         rows, target = self._screened.in_folds(folds), self._data.target
         weight = rows.weight * self._screened.evidence(1.0)
         rows = replace(rows, y=target.fitted(rows.y), weight=weight)
-        fit = self.trials.path(straight, folds, step + 1)[-1]
+        fit = self.trials.fit(straight, folds, step)
         return screen(self._data.encoding, rows, target.loss, fit, self._powers)
 
     def _untried(self, folds: frozenset[int]) -> Recipe:

@@ -10,7 +10,7 @@ from itertools import groupby
 from fitline.errors import InputError
 from fitline.study.formula import Factor, Formula, Number
 from fitline.study.model import Model
-from fitline.tables import MISSING, MISSING_IN_NUMBERS, SPACES, level_key
+from fitline.tables import MISSING, SPACES, level_key
 
 _MOST_ADDENDS = 50  # in one pair of brackets: engines limit how deep an expression may be
 _BOOLEANS = {"true": "1", "false": "0"}  # as SQLite stores them
@@ -22,6 +22,7 @@ class Dialect:
     """In the templates, {0} is a value or NULL."""
 
     double: str
+    has_digit: str
     character: str
     least: str
     greatest: str
@@ -31,16 +32,17 @@ class Dialect:
     hour: str
 
 
-def _standard(seconds: str) -> Dialect:
+def _standard(has_digit: str, seconds: str) -> Dialect:
     parts = (f"EXTRACT({part} FROM CAST({{0}} AS TIMESTAMP))" for part in ("MONTH", "DOW", "HOUR"))
-    return Dialect("DOUBLE PRECISION", "CHR", "LEAST", "GREATEST", seconds, *parts)
+    return Dialect("DOUBLE PRECISION", has_digit, "CHR", "LEAST", "GREATEST", seconds, *parts)
 
 
 DIALECTS = {
-    "duckdb": _standard("EPOCH(CAST({0} AS TIMESTAMP))"),
-    "postgres": _standard("EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP))"),
+    "duckdb": _standard("GLOB '*[0-9]*'", "EPOCH(CAST({0} AS TIMESTAMP))"),
+    "postgres": _standard("~ '[0-9]'", "EXTRACT(EPOCH FROM CAST({0} AS TIMESTAMP))"),
     "sqlite": Dialect(
         "REAL",
+        "GLOB '*[0-9]*'",
         "CHAR",
         "MIN",
         "MAX",
@@ -100,7 +102,6 @@ def _outputs(model: Model, writer: _Writer, scores: list[str]) -> dict[str, str]
 class _Writer:
     def __init__(self, formula: Formula, dialect: Dialect) -> None:
         self._formula, self.dialect = formula, dialect
-        self._missing = ", ".join(map(self.text, sorted(MISSING_IN_NUMBERS)))
 
     def score(self, k: int) -> str:
         formula = self._formula
@@ -144,9 +145,7 @@ class _Writer:
     def _present(self, column: int) -> str:
         """NULL for NaN, and for the words that stand for missing in a column loaded as text."""
         cell = self._column(column)
-        return (
-            f"CASE WHEN LOWER(TRIM(CAST({cell} AS TEXT))) NOT IN ({self._missing}) THEN {cell} END"
-        )
+        return f"CASE WHEN CAST({cell} AS TEXT) {self.dialect.has_digit} THEN {cell} END"
 
     def _centred(self, number: Number, is_curved: bool) -> str:
         value, double = self._present(number.column), self.dialect.double

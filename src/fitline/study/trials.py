@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from fitline.design.arrays import Floats
 from fitline.design.matrix import Design
 from fitline.design.memory import MemorySource
+from fitline.design.threads import ordered_map, thread_count
 from fitline.features.polynomial import Term
 from fitline.objective.losses import Loss, Squared
 from fitline.objective.penalty import ElasticNetShape
 from fitline.selection.cross_validation import path_errors
-from fitline.solvers.choose import solve_path
+from fitline.solvers.choose import measure, solve_path
 from fitline.solvers.problem import Problem, Solution
 from fitline.study.encoding import Encoding
 from fitline.study.folds import N_FOLDS, Split
@@ -26,6 +27,7 @@ UNUSABLE = 1e300  # the error of a fit that failed, such as an unpenalised one o
 _TOLERANCE = 1e-5
 _STRIDE = 3  # how many α an iterative solver takes before the errors are looked at
 _WEAKEST = 1e-6
+_THREADED_TERMS = range(100, 2500)  # fewer gain nothing, and more take too much memory
 _TRIFLE = 0.005  # of the error
 _MOST_STORED_VALUES = 1 << 22
 
@@ -110,10 +112,13 @@ class Trials:
         stride = size if is_squared and not family.l1_ratio else _STRIDE
         # A gain of a quarter of a row's worth of likelihood does not justify a weaker penalty.
         slack = 0.0 if is_squared else 0.25 / self.evidence(self._all)
-        found = np.empty((2, 0, len(rounds)))
+        found, threads = np.empty((2, 0, len(rounds))), 1
+        if self._encoding.n_columns in _THREADED_TERMS:
+            measure(self.problem(rounds[0][0], self.design(rounds[0][0].curves)))
+            threads = thread_count()
         for start in range(0, size, stride):
             steps = slice(start, min(start + stride, size))
-            new = [self.errors(f, s.training, frozenset([s.held_out]), steps) for f, s in rounds]
+            new = list(ordered_map(partial(self._play, steps), rounds, threads))
             found = np.concatenate([found, np.stack(new, axis=2)], axis=1)
             mean = found[0].mean(axis=1)
             has_risen = mean[-1] > mean.min() * (1.05 if mean.argmin() == len(mean) - 2 else 1.001)
@@ -121,6 +126,10 @@ class Trials:
             if has_risen or has_settled:
                 break
         return Trial(family, rounds, found[0], found[1].mean(axis=1) + slack)
+
+    def _play(self, steps: slice, pair: tuple[Family, Split]) -> Floats:
+        family, split = pair
+        return self.errors(family, split.training, frozenset([split.held_out]), steps)
 
     def errors(
         self, family: Family, training: frozenset[int], scored: frozenset[int], steps: slice
@@ -135,11 +144,22 @@ class Trials:
     def path(self, family: Family, training: frozenset[int], length: int) -> list[Solution]:
         path = self._paths.setdefault((family, training), [])
         if len(path) < length:
-            share = self._sample.share * self.evidence(training) / self.evidence(self._all)
-            alphas = self.alphas(family.l1_ratio, share)[len(path) : length]
-            problem = replace(self._on_folds(family, training), tol=_TOLERANCE)
-            path += solve_path(problem, alphas, path[-1] if path else None)
+            path += self._solve(
+                family, training, slice(len(path), length), path[-1] if path else None
+            )
         return path[:length]
+
+    def fit(self, family: Family, training: frozenset[int], step: int) -> Solution:
+        """At one step of the grid, without the path to it unless that is known."""
+        known = self._paths.get((family, training), [])[step : step + 1]
+        return (known or self._solve(family, training, slice(step, step + 1), None))[0]
+
+    def _solve(
+        self, family: Family, training: frozenset[int], steps: slice, start: Solution | None
+    ) -> list[Solution]:
+        share = self._sample.share * self.evidence(training) / self.evidence(self._all)
+        problem = replace(self._on_folds(family, training), tol=_TOLERANCE)
+        return solve_path(problem, self.alphas(family.l1_ratio, share)[steps], start)
 
     def _design(self, curves: tuple[Term, ...]) -> Design:
         """A classifier passes over its terms many times, so a small sample's are stored."""

@@ -19,6 +19,7 @@ from fitline.study.folds import group_codes
 from fitline.study.model import Model
 from fitline.study.prepared import Prepared
 from fitline.study.result import HeldOut, Scores, Validation
+from fitline.study.rows import seed_for
 from fitline.study.scoring import (
     RANKING_SCORES,
     ClassTally,
@@ -62,7 +63,7 @@ def hold_out(data: Prepared, fitter: Fitter) -> Predictions | None:
     return Predictions(scored, estimates[order], baseline[order], units[kept])
 
 
-def validate(found: Predictions, model: Model, method: str, seed: int) -> Validation:
+def validate(found: Predictions, model: Model, method: str) -> Validation:
     rows = found.rows
     scores, fold_scores, total = _scores(model, rows, found.estimates)
     baseline, fold_baselines, _ = _scores(model, rows, found.baseline)
@@ -75,7 +76,7 @@ def validate(found: Predictions, model: Model, method: str, seed: int) -> Valida
         confusion = total.confusion
         thresholds = None if model.positive is None else _threshold_table(found, model)
     spread = {key: _spread([each[key] for each in fold_scores]) for key in scores}
-    sample = _shown(found, model, seed)
+    sample = _shown(found, model)
     return Validation(
         method,
         len(rows),
@@ -141,8 +142,8 @@ def _threshold_table(found: Predictions, model: Model) -> ThresholdTable:
     return ThresholdTable(kept[calls_any], table.tp[at[calls_any]], table.fp[at[calls_any]])
 
 
-def _shown(found: Predictions, model: Model, seed: int) -> HeldOut:
-    chosen = np.sort(np.argsort(uniform(found.rows.row_numbers(), seed + 4))[:_SHOWN_ROWS])
+def _shown(found: Predictions, model: Model) -> HeldOut:
+    chosen = np.sort(np.argsort(uniform(found.rows.row_numbers(), seed_for("show")))[:_SHOWN_ROWS])
     rows, estimates = found.rows[chosen], found.estimates[chosen]
     if not model.classes:
         return HeldOut(rows.index, rows.y, estimates, rows.weight, None)
