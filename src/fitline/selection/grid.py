@@ -31,7 +31,7 @@ def alpha_grid(problem: Problem, count: int = 100, ratio: float = 1e-3) -> Float
 
 
 def ridge_grid(problem: Problem) -> Floats:
-    """α against the summed loss, two to a decade: from shrinking every column hard to none at all."""
+    """α against the summed loss, two to a decade: from shrinking every column to none."""
     moments, l2 = problem.design.column_moments, problem.penalty.l2
     squares = (moments.variance + (0.0 if problem.fit_intercept else moments.mean**2))[: len(l2)]
     counted = (squares > 0) & (l2 > 0)

@@ -74,9 +74,10 @@ class Newton:
         gain = -slope @ step - flat.l1 @ (np.abs(theta + step) - np.abs(theta))
         return step.reshape(point.theta.shape), float(gain)
 
-    def steps_along(self, point: Point, unit: Penalty, alphas: Floats) -> Floats:
-        """For each α, the step from `point` to the present model's minimum under α·unit."""
-        flat, curvature = _flattened(unit, len(point.theta)), self._curvature(unit)
+    def steps_between(self, earlier: Point, point: Point, unit: Penalty, alphas: Floats) -> Floats:
+        """For each α·unit, the step from `point` to the minimum of a model through both points."""
+        flat = _flattened(unit, len(point.theta))
+        curvature = _through(self._curvature(unit), earlier, point)
         if not self._is_smooth:
             steps = self._proximal_steps(point, curvature, flat, alphas[::-1])[::-1]
             return steps.reshape(-1, *point.theta.shape)
@@ -126,15 +127,7 @@ class Newton:
             self._hessian = point.hessian
             self._patience = max(self._patience, self._cost)
         elif last is not None:
-            step, change = (
-                (point.theta - last.theta).ravel(),
-                (point.gradient - last.gradient).ravel(),
-            )
-            expected = self._hessian @ step
-            seen, modelled = change @ step, expected @ step
-            if min(seen, modelled) > 1e-24 * point.loss:
-                update = np.stack([change / np.sqrt(seen), expected / np.sqrt(modelled)])
-                self._hessian = self._hessian + (update.T * [1.0, -1.0]) @ update
+            self._hessian = _through(self._hessian, last, point)
 
     def _curvature(self, penalty: Penalty) -> Floats:
         """Softmax ignores a shift common to all classes: curvature along it keeps it at 0."""
@@ -146,6 +139,17 @@ class Newton:
         typical = self._hessian.diagonal().reshape(n_classes, width).min(axis=0) / n_classes
         gauge: Floats = np.tile(np.diag(typical * free), (n_classes, n_classes))
         return self._hessian + gauge
+
+
+def _through(hessian: Floats, a: Point, b: Point) -> Floats:
+    """The BFGS update, after which the model's gradient is right at both points."""
+    step, change = (b.theta - a.theta).ravel(), (b.gradient - a.gradient).ravel()
+    expected = hessian @ step
+    seen, modelled = change @ step, expected @ step
+    if not min(seen, modelled) > 1e-24 * b.loss:
+        return hessian
+    update: Floats = np.stack([change / np.sqrt(seen), expected / np.sqrt(modelled)])
+    return hessian + (update.T * np.array([1.0, -1.0])) @ update
 
 
 def _flattened(penalty: Penalty, n_outputs: int) -> Penalty:

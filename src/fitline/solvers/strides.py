@@ -20,6 +20,7 @@ from fitline.solvers.surface import Point, Surface
 
 _LARGE_VALUES = 2_000_000
 _MISS_PER_TOL = 1000.0  # the correction that follows a miss leaves a few per cent of it
+_CURVING = 0.3
 _SAMPLE_ROWS = 500
 _MOST_SKEW = 50.0
 
@@ -50,13 +51,15 @@ def stride(
     while done < len(alphas):
         *between, last = alphas[done : done + length]
         outcome = minimise(newton, point, unit * last, stop)
-        miss = outcome.excesses[:2][-1] / stop.tol
+        # A long stride can land well by luck, so its own size sets the least miss to assume.
+        miss = max(outcome.excesses[:2][-1], _CURVING * outcome.excesses[0] ** 2) / stop.tol
         if between and (miss > 3 or outcome.status != "converged"):
             length = (len(between) + 1) // 2
             continue
+        if between:
+            for step in newton.steps_between(point, outcome.point, unit, np.array(between)):
+                yield replace(outcome, step=step)
         point = outcome.point
-        for step in newton.steps_along(point, unit, np.array(between)):
-            yield replace(outcome, step=step)
         yield outcome
         done += len(between) + 1
         # The miss grows with about the fourth power of the stride.
