@@ -39,7 +39,10 @@ def test_columns_and_names_match_scikit_learn(settings, n_columns, seed):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, np.float32, np.asfortranarray, pd.DataFrame])
-@pytest.mark.parametrize("settings", [{"degree": 3}, {"degree": (2, 3)}, {"include_bias": False}])
+@pytest.mark.parametrize(
+    "settings",
+    [{"degree": 3}, {"degree": (2, 3)}, {"degree": (2, 3), "order": "F"}, {"include_bias": False}],
+)
 def test_large_inputs_match_scikit_learn(settings, layout):
     X = layout(np.random.default_rng(0).normal(size=(25_000, 8)))
     ours = PolynomialFeatures(**settings).fit_transform(X)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
-from fitline.design.arrays import Array, Indices, as_float64
+from fitline.design.arrays import Array, Floats, Indices, as_float64
 from fitline.design.block import Block
 from fitline.design.matrix import Design
 from fitline.design.memory import CPU_TILE_VALUES
@@ -20,22 +21,8 @@ from fitline.features.polynomial import Term, all_terms, count_terms
 from fitline.features.scaling import LEAST_COMPILED_VALUES, float_type
 
 _BYTES_TO_PLAN_A_TERM = 48
-_BYTES_PER_STORED_TERM = 64
-_PIECE_VALUES = 1 << 21
-
-
-class Level(NamedTuple):
-    """The terms of one degree. Each stored value leads a run of them, in which it multiplies
-    `counts` neighbouring terms of the degree below, from `begins` on."""
-
-    starts: Indices
-    begins: Indices
-    counts: Indices
-
-    def factors(self) -> tuple[Indices, Indices]:
-        """For each term, its stored value and its term of the degree below."""
-        leaders = np.repeat(np.arange(len(self.counts)), self.counts)
-        return leaders, np.arange(len(leaders)) + (self.begins - self.starts[:-1])[leaders]
+_BYTES_PER_STORED_TERM = 16
+_TILES_PER_PIECE = 16
 
 
 @dataclass(frozen=True)
@@ -63,15 +50,25 @@ class Expansion:
     def _top_degree(self) -> int:
         return min(self.highest, self.n_inputs) if self.interaction_only else self.highest
 
-    def _levels(self, row_starts: Indices) -> Iterator[Level]:
-        """For degree 2 and up, given where each row's stored values start."""
-        row_ends = np.repeat(row_starts[1:], np.diff(row_starts))
-        starts = np.arange(len(row_ends) + 1)
+    def _levels(self) -> Iterator[tuple[Indices, Indices]]:
+        """From degree 2 up: how many terms each column leads, and by how much the number of each
+        within its degree exceeds that of the term which the column multiplies to make it."""
+        starts = np.arange(self.n_inputs + 1)
         for _ in range(1, self._top_degree):
             begins = starts[1:] if self.interaction_only else starts[:-1]
-            counts = starts[row_ends] - begins
+            counts = starts[-1] - begins
             starts = np.append(0, np.cumsum(counts))
-            yield Level(starts, begins, counts)
+            yield counts, starts[:-1] - begins
+
+    def _plan(self) -> list[tuple[Indices, Indices]]:
+        """For each degree, each term's column and earlier term. The constant is term 0."""
+        inputs = np.arange(self.n_inputs)
+        plan, first = [(inputs, 0 * inputs)], 1
+        for counts, shifts in self._levels():
+            columns = np.repeat(inputs, counts)
+            plan.append((columns, np.arange(first, first + len(columns)) - shifts[columns]))
+            first += len(plan[-2][0])
+        return plan[: self.highest]
 
     def dense(self, design: Design, order: Literal["C", "F"]) -> Array:
         rows, n_terms = _finite_rows(design), self._count(self.n_inputs, self.highest)
@@ -79,73 +76,59 @@ class Expansion:
         size = len(rows) * self.n_columns * dtype.itemsize + n_terms * _BYTES_TO_PLAN_A_TERM
         self._require_memory(size)
         result, plan = np.empty((len(rows), self.n_columns), dtype, order), self._plan()
-        is_compiled = order == "C" and result.size >= LEAST_COMPILED_VALUES and n_terms > 0
-        if is_compiled:
-            from fitline.features.kernels import multiply_out
-
-            flat = [
-                np.concatenate(part, dtype=np.uintp, casting="unsafe")
-                for part in zip(*plan, strict=True)
-            ]
+        multiply, step = partial(_multiply, plan), max(1, CPU_TILE_VALUES // (n_terms + 1))
+        if result.size >= LEAST_COMPILED_VALUES and plan:
+            flat = [np.concatenate(part).view(np.uintp) for part in zip(*plan, strict=True)]
+            multiply, step = partial(_multiply_compiled, *flat), _TILES_PER_PIECE * step
 
         def write(start: int) -> None:
             X, out = as_float64(rows.X[start : start + step]), result[start : start + step]
             with np.errstate(all="ignore"):
-                if is_compiled:
-                    multiply_out(np.ascontiguousarray(X), flat[0], flat[1], self.has_bias, out)
-                else:
-                    self._multiply(X, plan, out)
-                if np.abs(X).max() ** self.highest > np.finfo(dtype).max:
-                    self._refuse_overflow(out)
+                multiply(X, out)
+                out[:, : self.has_bias] = 1.0
+                self._refuse_overflow(X, out)
 
-        step = max(1, (_PIECE_VALUES if is_compiled else CPU_TILE_VALUES) // (n_terms + 1))
-        list(ordered_map(write, range(0, len(rows), step), design.n_jobs))
+        list(ordered_map(write, range(0, len(rows), step)))
         return result
-
-    def _plan(self) -> list[tuple[Indices, Indices]]:
-        """For each degree, each term's column and earlier term. The constant is term 0."""
-        plan, first = [(np.arange(self.n_inputs), np.zeros(self.n_inputs, np.intp))], 1
-        for level in self._levels(np.array([0, self.n_inputs])):
-            columns, parents = level.factors()
-            plan.append((columns, parents + first))
-            first += len(plan[-2][0])
-        return plan[: self.highest]
-
-    def _multiply(self, X: Array, plan: list[tuple[Indices, Indices]], out: Array) -> None:
-        inputs = np.ascontiguousarray(X.T)
-        terms, made = np.ones((1 + sum(len(columns) for columns, _ in plan), len(X))), 1
-        for columns, parents in plan:
-            np.multiply(terms[parents], inputs[columns], out=terms[made : made + len(columns)])
-            made += len(columns)
-        out[:] = terms[made - out.shape[1] :].T
-        out[:, : self.has_bias] = 1.0
 
     def sparse(self, design: Design) -> Any:
         """Only products of stored values are made."""
         from scipy import sparse
 
+        from fitline.features.kernels import multiply_sparse
+
         X = _finite_rows(design).X
-        lengths, repeats = np.unique(np.diff(X.indptr), return_counts=True)
-        stored = (self._count(int(n), self.highest) for n in lengths)
-        total = sum(count * int(times) for count, times in zip(stored, repeats, strict=True))
-        self._require_memory(total * _BYTES_PER_STORED_TERM)
-        parts = [sparse.csr_array(np.ones((X.shape[0], int(self.has_bias))))]
-        parts += [X] * (self.lowest <= 1 <= self.highest)
-        values, columns = as_float64(X.data), X.indices.astype(np.int64)
-        levels = zip(self._levels(X.indptr), self._levels(np.array([0, X.shape[1]])), strict=True)
-        with np.errstate(all="ignore"):
-            for degree, (level, full) in enumerate(levels, 2):
-                leaders, parents = level.factors()
-                values = X.data[leaders] * values[parents]
-                columns = (full.starts[:-1] - full.begins)[X.indices[leaders]] + columns[parents]
-                if degree >= self.lowest:
-                    cells = values, columns, level.starts[X.indptr]
-                    parts.append(sparse.csr_array(cells, (X.shape[0], full.starts[-1])))
-            result = sparse.hstack(parts, format="csr", dtype=float_type(X))
-        self._refuse_overflow(result.data)
-        if max(*result.shape, result.nnz) < 2**31:  # many libraries take 32-bit indices only
-            result.indices, result.indptr = sparse.safely_cast_index_arrays(result, np.int32)
-        return result
+        ends = self._row_ends(np.diff(X.indptr))
+        index = np.int32 if max(ends[-1], len(ends), self.n_columns) < 2**31 else np.int64
+        products, places = np.empty(ends[-1], float_type(X)), np.empty(ends[-1], index)
+        if self.has_bias:
+            products[ends[:-1]], places[ends[:-1]] = 1.0, 0
+        shifts = np.array([shift for _, shift in self._levels()], np.intp).reshape(-1, X.shape[1])
+        firsts = [
+            replace(self, highest=d - 1).n_columns if d >= self.lowest else -1
+            for d in range(1, self._top_degree + 1)
+        ]
+        layout = shifts, np.array(firsts, np.intp), int(self.interaction_only)
+
+        def write(block: Block) -> None:
+            part, own = block.X, ends[block.index.start : block.index.stop + 1]
+            csr = part.data.astype(float), part.indices.astype(np.intp), part.indptr.astype(np.intp)
+            multiply_sparse(csr, *layout, (products, places, own + self.has_bias))
+            with np.errstate(all="ignore"):
+                self._refuse_overflow(csr[0], products[own[0] : own[-1]])
+
+        list(design.source.map(write))
+        return sparse.csr_array(
+            (products, places, ends.astype(index)), (X.shape[0], self.n_columns)
+        )
+
+    def _row_ends(self, n_stored: Indices) -> Indices:
+        lengths, kinds, repeats = np.unique(n_stored, return_inverse=True, return_counts=True)
+        sizes = [replace(self, n_inputs=n).n_columns for n in lengths.tolist()]
+        total = sum(size * times for size, times in zip(sizes, repeats.tolist(), strict=True))
+        longest = self._count(int(lengths[-1]), self.highest)
+        self._require_memory(total * _BYTES_PER_STORED_TERM + longest * _BYTES_TO_PLAN_A_TERM)
+        return np.append(0, np.cumsum(np.array(sizes)[kinds]))
 
     def _require_memory(self, size: int) -> None:
         if size > (memory := _memory_bytes()):
@@ -156,12 +139,29 @@ class Expansion:
                 "time, or use PolynomialRegression, which never stores its columns."
             )
 
-    def _refuse_overflow(self, values: Array) -> None:
-        if not np.isfinite(values).all():
+    def _refuse_overflow(self, inputs: Floats, values: Array) -> None:
+        may_overflow = np.abs(inputs).max(initial=1.0) ** self.highest > np.finfo(values.dtype).max
+        if may_overflow and not np.isfinite(values).all():
             raise InputError(
                 f"Products of degree {self.highest} overflow {values.dtype}. "
                 "Scale the columns first, or lower the degree."
             )
+
+
+def _multiply(plan: list[tuple[Indices, Indices]], X: Floats, out: Array) -> None:
+    inputs = np.ascontiguousarray(X.T)
+    terms, made = np.ones((1 + sum(len(columns) for columns, _ in plan), len(X))), 1
+    for columns, parents in plan:
+        np.multiply(terms[parents], inputs[columns], out=terms[made : made + len(columns)])
+        made += len(columns)
+    out[:] = terms[made - out.shape[1] :].T
+
+
+def _multiply_compiled(columns: Array, parents: Array, X: Floats, out: Array) -> None:
+    from fitline.features.kernels import multiply_out, multiply_out_by_column
+
+    multiply = multiply_out if out.flags.c_contiguous else multiply_out_by_column
+    multiply(np.ascontiguousarray(X), columns, parents, out)
 
 
 def _memory_bytes() -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import add
@@ -71,13 +71,10 @@ def measure(design: Design) -> Statistics:
     def of_block(block: Block) -> Statistics:
         if is_sparse(block.X):
             sums = partial(_sparse_sums, block)
-        elif is_large and is_row_major(block.X):
-            from fitline.features.kernels import column_sums
-
-            weight = np.ones(len(block)) if block.weight is None else block.weight
-            sums = partial(column_sums, block.X, np.ascontiguousarray(weight))
         else:
-            sums = partial(_dense_sums, design, block)
+            sums = (
+                partial(_compiled_sums, design, block) if is_large else partial(_dense_sums, block)
+            )
         with np.errstate(all="ignore"):
             found = _about(_typical_values(block), sums)
             if (found.weight * found.offset**2 > _WORST_CANCELLATION * found.scatter).any():
@@ -106,28 +103,47 @@ def _about(origin: Floats, sums: Any) -> Statistics:
     return Statistics(weight, origin, offset, np.maximum(squares - total * offset, 0.0), low, high)
 
 
-def _dense_sums(design: Design, block: Block, origin: Floats) -> Floats:
+def _dense_sums(block: Block, origin: Floats) -> Floats:
     """Σs, Σs·d and Σs·d² for d = x − origin, then the least and greatest x."""
-    sums = np.repeat([[0.0], [0.0], [0.0], [np.inf], [-np.inf]], len(origin), axis=1)
-    for tile in design.tiling.tiles(block):
-        X = tile.X if tile.X.shape[1] > 32 else np.asfortranarray(tile.X)
-        weight = np.ones(len(tile)) if tile.weight is None else tile.weight
-        gaps, seen = X - origin, weight.sum()
-        if np.isnan(total := weight @ gaps).any():
-            missing = np.isnan(X)
-            gaps[missing] = 0.0
-            seen, total = weight @ ~missing, weight @ gaps
-        sums[0] += seen
-        sums[1] += total
-        sums[2] += weight @ np.square(gaps, out=gaps)
-        sums[3] = np.fmin(sums[3], np.fmin.reduce(X))
-        sums[4] = np.fmax(sums[4], np.fmax.reduce(X))
-    return sums
+    X, weight = np.asfortranarray(as_float64(block.X)), _weights(block)
+    gaps, seen = X - origin, np.full(len(origin), weight.sum())
+    if np.isnan(total := weight @ gaps).any():
+        missing = np.isnan(X)
+        gaps[missing] = 0.0
+        seen, total = weight @ ~missing, weight @ gaps
+    low, high = np.fmin.reduce(X, initial=np.inf), np.fmax.reduce(X, initial=-np.inf)
+    return np.array([seen, total, weight @ np.square(gaps, out=gaps), low, high])
+
+
+def _compiled_sums(design: Design, block: Block, origin: Floats) -> Floats:
+    from fitline.features import kernels
+
+    parts = np.array(
+        [
+            (kernels.column_sums if part.X.flags.c_contiguous else kernels.column_sums_by_column)(
+                part.X, _weights(part), origin
+            )
+            for part in _readable_parts(design, block)
+        ]
+    )
+    return np.vstack([parts[:, :3].sum(axis=0), parts[:, 3].min(axis=0), parts[:, 4].max(axis=0)])
+
+
+def _readable_parts(design: Design, block: Block) -> Iterator[Block]:
+    """The block itself if the compiled loops can read it, else copies of its tiles."""
+    X = block.X
+    is_float = isinstance(X, np.ndarray) and X.dtype in ("f4", "f8")
+    if is_float and (X.flags.c_contiguous or X.strides[0] == X.itemsize):
+        return iter([block])
+    return design.tiling.tiles(block)
+
+
+def _weights(block: Block) -> Floats:
+    return np.ones(len(block)) if block.weight is None else np.ascontiguousarray(block.weight)
 
 
 def _sparse_sums(block: Block, origin: Floats) -> Floats:
-    X, p = block.X, len(origin)
-    weight = np.ones(len(block)) if block.weight is None else block.weight
+    X, p, weight = block.X, len(origin), _weights(block)
     stored, present = np.repeat(weight, np.diff(X.indptr)), ~np.isnan(X.data)
     is_full = np.bincount(X.indices, minlength=p) == len(block)
     zeros = np.where(is_full, 0.0, weight.sum() - np.bincount(X.indices, stored, p))
@@ -156,31 +172,32 @@ def rescaled(design: Design, source: Sequence[Array], target: Sequence[Array]) -
     result = np.empty(X.shape, dtype, "C" if by_row else "F")
 
     def write(block: Block) -> bool:
-        if result.size >= LEAST_COMPILED_VALUES and by_row and is_row_major(X):
-            from fitline.features.kernels import rescale
-
-            return rescale(block.X, frames, result[block.index.start : block.index.stop])
-        has_infinity = False
-        for tile in design.tiling.tiles(block):
-            has_infinity |= bool(np.isinf(tile.X).any())
-            values = tile.X - frames[0]
-            values /= frames[1]
-            values *= frames[3]
-            np.add(values, frames[2], out=result[tile.index.start : tile.index.stop])
-        return has_infinity
+        if result.size >= LEAST_COMPILED_VALUES:
+            return any(
+                _write_compiled(part, frames, result) for part in _readable_parts(design, block)
+            )
+        values = as_float64(block.X) - frames[0]
+        values /= frames[1]
+        values *= frames[3]
+        np.add(values, frames[2], out=result[block.index.start : block.index.stop])
+        return bool(np.isinf(as_float64(block.X)).any())
 
     if any(list(design.source.map(write))):
         refuse_infinity(design)
     return result
 
 
+def _write_compiled(part: Block, frames: Floats, result: Array) -> bool:
+    from fitline.features.kernels import rescale, rescale_by_column
+
+    if result.flags.c_contiguous:
+        return rescale(part.X, frames, result[part.index.start : part.index.stop])
+    return rescale_by_column(part.X, frames, result, part.index.start)
+
+
 def float_type(X: Array) -> type:
     """Single precision is kept. Everything else becomes double, so that integers cannot wrap."""
     return np.float32 if getattr(X, "dtype", None) == np.float32 else np.float64
-
-
-def is_row_major(X: Array) -> bool:
-    return isinstance(X, np.ndarray) and X.flags.c_contiguous and X.dtype in ("f4", "f8")
 
 
 def refuse_infinity(design: Design) -> None:

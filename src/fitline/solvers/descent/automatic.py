@@ -28,7 +28,7 @@ from fitline.solvers.problem import Solution
 _ROUGH_EPOCHS = 2  # stochastic epochs on a large table that go by a rough metric
 _STEPS_PER_INFLATION = 50
 _WHITENED_REACH = 8.0  # the sum of an epoch's rates that is enough on whitened columns
-_SHORTEST = 1e-12
+_BLOCKED, _SHORTEST = 1e-4, 1e-14  # lengths of step
 _MOST_CREEPING_EPOCHS = 60
 
 _WARNINGS = {
@@ -77,6 +77,9 @@ class _Run:
         self.length, self.streak, self.creeping, self.next_measure = 1.0, 0, 0, 0
 
     def advance(self, epoch: int) -> None:
+        if self.length < _BLOCKED and self.streak:
+            # Steps were cut short by a row that the metric overlooked. It is nearer now.
+            self.length, self.streak, self.next_measure = np.sqrt(self.length), 0, epoch
         if epoch >= self.next_measure or self.creeping:
             self._measure(epoch)
         point, previous = self.point, self.previous
@@ -116,7 +119,7 @@ class _Run:
         if self._is_measured():
             return
         rows, is_full = design, can_whiten(design)
-        if self.epochs and epoch == 0 and not is_cheap_to_whiten(design):
+        if self.epochs and epoch == 0 and not self._is_small():
             rows, self.next_measure = rough_rows(objective), _ROUGH_EPOCHS
             is_full = is_cheap_to_whiten(rows)
         self.metric = measure(objective, theta, rows, is_full)
@@ -127,6 +130,9 @@ class _Run:
         )
         self.sharpness = sharpness(objective, self.stepping, theta, rows)
 
+    def _is_small(self) -> bool:
+        return self.objective.sample is None and is_cheap_to_whiten(self.objective.design)
+
     def _is_measured(self) -> bool:
         at = self.measured_at
         return at is not None and (self.objective.is_squared or at is self.point)
@@ -134,7 +140,7 @@ class _Run:
     def _whitening_pays(self) -> bool:
         """It costs p² a row, and enough stochastic steps outlast the correlations without it."""
         design = self.objective.design
-        if self.epochs is None or self.metric.matrix is None or is_cheap_to_whiten(design):
+        if self.epochs is None or self.metric.matrix is None or self._is_small():
             return True
         n_steps = design.n_rows / (design.n_columns + self.epochs.batch_size)
         return n_steps < _STEPS_PER_INFLATION * self.metric.worst_inflation()

@@ -20,7 +20,7 @@ from fitline.design.compiled import compiled
 
 _ROWS_AHEAD = 4
 _LINE_BYTES = 64
-_IN_BATCH = -1
+_PACE, _DECAY, _THRESHOLD, _DONE, _W, _ANCHOR, _PUSH = range(7)  # the last three for each output
 
 
 class Rule(NamedTuple):
@@ -150,16 +150,16 @@ def dense_steps(
 
 
 @compiled
-def _geometric_sum(decay: float, count: int) -> float:
+def _geometric_sum(decay: float, count: float) -> float:
     """1 + a + a² + … to `count` terms, where a = 1 − decay."""
     if decay * count < 1e-3:
         return count * (1.0 - (count - 1) * decay / 2 * (1.0 - (count - 2) * decay / 3))
-    return (1.0 - math.pow(1.0 - decay, float(count))) / decay
+    return (1.0 - math.pow(1.0 - decay, count)) / decay
 
 
 @compiled
 def _caught_up(
-    w: float, count: int, decay: float, push: float, threshold: float, positive: bool
+    w: float, count: float, decay: float, push: float, threshold: float, positive: bool
 ) -> float:
     """w after `count` steps whose rows lack its column. It is linear between changes of sign."""
     if not (threshold or positive):
@@ -176,9 +176,26 @@ def _caught_up(
         if end * w > 0:
             return end
         reach = math.log1p(-decay * w / speed) / math.log1p(-decay) if decay else w / speed
-        steps = int(reach) if 0 <= reach < count else 0
+        steps = np.floor(reach) if 0 <= reach < count else 0.0
         w, count = w - speed * _geometric_sum(decay, steps), count - steps
     return w
+
+
+@compiled
+def _packed(theta: Floats, rule: Rule, rate: float) -> Floats:
+    """All that concerns a column, side by side: with one output, in one line of the cache."""
+    width = _W + 3 * len(theta) + 1
+    cells = np.empty(theta.shape[1] * width + 8)
+    first = -np.intp(cells.ctypes.data) // 8 % 8
+    state = cells[first : first + theta.shape[1] * width].reshape(-1, width)
+    for j in range(len(state)):
+        step = rate * rule.pace[j]
+        state[j, _PACE], state[j, _DONE] = rule.pace[j], 0.0
+        state[j, _DECAY], state[j, _THRESHOLD] = step * rule.l2[j], step * rule.l1[j]
+        for k in range(len(theta)):
+            state[j, _W + 3 * k], state[j, _PUSH + 3 * k] = theta[k, j], step * rule.drift[k, j]
+            state[j, _ANCHOR + 3 * k] = rule.anchor[k, j] if len(rule.anchor) else 0.0
+    return state
 
 
 @compiled
@@ -187,72 +204,71 @@ def sparse_steps(
 ) -> None:
     """As `dense_steps`, but a column's penalty and drift wait until a row has that column."""
     (values, columns, starts), (order, y, weight, batch_size) = csr, rows
-    pace, l1, l2, positive, is_squared, steepest, anchor, drift = rule
-    n_outputs, p, is_anchored = len(theta), len(pace) - 1, len(anchor) > 0
-    decay, push, threshold = rate * pace * l2, rate * pace * drift, rate * pace * l1
-    shrinks = positive or threshold.any()
-    is_lazy = shrinks or decay.any() or push.any()
-    done, step = np.zeros(p, np.intp), 0
+    n_outputs, p, is_anchored = len(theta), theta.shape[1] - 1, len(rule.anchor) > 0
+    state, positive, step = _packed(theta, rule, rate), rule.positive, 0.0
+    shrinks = positive or rule.l1.any()
     z, pulls = np.zeros((2, n_outputs)), np.empty((min(batch_size, len(order)), n_outputs))
     for first in range(0, len(order), batch_size):
         count = min(batch_size, len(order) - first)
-        for i in range(count):
-            row, size = order[first + i], pace[p]
-            for at in range(starts[row], starts[row + 1]):
-                j = columns[at]
-                size += values[at] * values[at] * pace[j]
-                if is_lazy and done[j] < step:
-                    for k in range(n_outputs):
-                        theta[k, j] = _caught_up(
-                            theta[k, j],
-                            step - done[j],
-                            decay[j],
-                            push[k, j],
-                            threshold[j],
-                            positive,
-                        )
-                    done[j] = step
-            for side in range(1 + is_anchored):
-                model = anchor if side else theta
+        for i in range(first, first + count):
+            row, size, ahead = order[i], 0.0, order[min(i + 1, len(order) - 1)]
+            further = np.intp(starts[order[min(i + _ROWS_AHEAD, len(order) - 1)]])
+            for line in range(4):
+                _prefetch(np.intp(values.ctypes.data) + further * 8 + line * _LINE_BYTES)
+                _prefetch(np.intp(columns.ctypes.data) + further * columns.itemsize + line * 32)
+            for at in range(starts[ahead], starts[ahead + 1]):
+                _prefetch(np.intp(state.ctypes.data) + np.intp(columns[at]) * state.strides[0])
+            for k in range(n_outputs):
+                w, anchor, push = _W + 3 * k, _ANCHOR + 3 * k, _PUSH + 3 * k
+                size, score, anchored = state[p, _PACE], state[p, w], state[p, anchor]
+                for at in range(starts[row], starts[row + 1]):
+                    j, x = columns[at], values[at]
+                    state[j, w] = _caught_up(
+                        state[j, w], step - state[j, _DONE], state[j, _DECAY], state[j, push],
+                        state[j, _THRESHOLD], positive,
+                    )  # fmt: skip
+                    if k == n_outputs - 1:
+                        state[j, _DONE] = step
+                    size += x * x * state[j, _PACE]
+                    score += x * state[j, w]
+                    anchored += x * state[j, anchor]
+                z[0, k], z[1, k] = score, anchored
+            if rule.is_squared or n_outputs == 1:
                 for k in range(n_outputs):
-                    score = model[k, p]
-                    for at in range(starts[row], starts[row + 1]):
-                        score += model[k, columns[at]] * values[at]
-                    z[side, k] = score
-            if is_squared or n_outputs == 1:
-                for k in range(n_outputs):
-                    z[0, k] = _residual(z[0, k], z[1, k], y[row, k], is_squared, is_anchored)
+                    z[0, k] = _residual(z[0, k], z[1, k], y[row, k], rule.is_squared, is_anchored)
             else:
                 _softmax_residuals(z, y[row, 0], is_anchored)
-            share = _share(rate, weight[row] if len(weight) else 1.0, count, steepest * size)
+            share = _share(rate, weight[row] if len(weight) else 1.0, count, rule.steepest * size)
             for k in range(n_outputs):
-                pulls[i, k] = share * z[0, k]
-        for i in range(count):
-            row = order[first + i]
-            for k in range(n_outputs):
-                theta[k, p] -= pace[p] * pulls[i, k] + push[k, p] / count
-            for at in range(starts[row], starts[row + 1]):
-                j = columns[at]
-                if is_lazy and done[j] == step:
-                    done[j] = _IN_BATCH if shrinks else step + 1
-                    for k in range(n_outputs):
-                        theta[k, j] -= decay[j] * theta[k, j] + push[k, j]
-                for k in range(n_outputs):
-                    theta[k, j] -= pace[j] * pulls[i, k] * values[at]
-        step += 1
-        for i in range(first, first + count * shrinks):
+                pulls[i - first, k] = share * z[0, k]
+        for k in range(n_outputs):
+            w, push = _W + 3 * k, _PUSH + 3 * k
+            begun = -1.0 - k  # marks the columns whose step has had its decay and drift
+            state[p, w] -= state[p, push]
+            for i in range(count):
+                row, pull = order[first + i], pulls[i, k]
+                state[p, w] -= state[p, _PACE] * pull
+                for at in range(starts[row], starts[row + 1]):
+                    j = columns[at]
+                    idle = state[j, _DECAY] * state[j, w] + state[j, push]
+                    idle = 0.0 if state[j, _DONE] == begun else idle
+                    state[j, w] -= idle + state[j, _PACE] * pull * values[at]
+                    state[j, _DONE] = begun
+        step += 1.0
+        for i in range(first, first + count):
             for at in range(starts[order[i]], starts[order[i] + 1]):
                 j = columns[at]
-                if done[j] == _IN_BATCH:
-                    done[j] = step
-                    for k in range(n_outputs):
-                        theta[k, j] = _shrunk(theta[k, j], threshold[j], positive)
-    for k in range(n_outputs * is_lazy):
-        for j in range(p):
-            owed = step - done[j]
+                if shrinks and state[j, _DONE] < 0:
+                    for w in range(_W, _W + 3 * n_outputs, 3):
+                        state[j, w] = _shrunk(state[j, w], state[j, _THRESHOLD], positive)
+                state[j, _DONE] = step
+    state[p, _DONE] = step
+    for j in range(p + 1):
+        for k in range(n_outputs):
             theta[k, j] = _caught_up(
-                theta[k, j], owed, decay[j], push[k, j], threshold[j], positive
-            )
+                state[j, _W + 3 * k], step - state[j, _DONE], state[j, _DECAY],
+                state[j, _PUSH + 3 * k], state[j, _THRESHOLD], positive,
+            )  # fmt: skip
 
 
 @compiled

@@ -61,7 +61,10 @@ def learn(
             assert now.curved is not None
             # A few rows show little of how the columns vary together, so trust that slowly.
             damping = 1e-12 + now.curved.n_rows**-2.0
-            metric = Metric.of(objective, now.curved, now.curved_weight, damping)
+            # α falls as rows arrive, and the steps remember the larger values of earlier chunks.
+            remembered = (past.weight / now.weight) / _GAIN
+            eased = Objective(problem, alpha * (1 - remembered))
+            metric = Metric.of(eased, now.curved, now.curved_weight, damping)
             rates = _Rates(objective, metric, before.theta, epochs.batch_size, past.weight)
             reach = min(1.0, rates(0.5) * n_rows / epochs.batch_size)
             theta = epochs.scaled(before.theta, metric, rates, Point(before.theta, 0.0), reach)
