@@ -16,7 +16,9 @@ _SMALLEST_SIZE = 1e-145
 
 
 def column_label(column: int, names: Sequence[str] | None) -> str:
-    return f"column {column}" if names is None else f"column {str(names[column])!r}"
+    if names is None or column >= len(names):
+        return f"column {column}"
+    return f"column {str(names[column])!r}"
 
 
 def first_fault(tile: Block, names: Sequence[str] | None) -> str | None:

@@ -110,8 +110,10 @@ class Design:
 
     @property
     def product_tile_scale(self) -> float:
-        """The compiled product copies nothing, so it gains from longer tiles of stored columns."""
-        return 8.0 if self.compiles and not self.tiling.transforms else 1.0
+        """Longer tiles suit the compiled product, which copies nothing, and a wide result."""
+        if self.compiles and not self.tiling.transforms:
+            return 8.0
+        return max(1.0, min(4 * self.n_columns, 4096) / self.tiling.rows)
 
     @property
     def n_jobs(self) -> int | None:
@@ -254,7 +256,7 @@ class Design:
 
     def _measure(self, diagonal: bool) -> dict[int, Moments]:
         compiles = self.compiles and not diagonal
-        tiling = self.tiling.scaled(self.product_tile_scale if compiles else 1)
+        tiling = self.tiling.scaled(1 if diagonal else self.product_tile_scale)
 
         def measure(block: Block) -> dict[int, Moments]:
             return {

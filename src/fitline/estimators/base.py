@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from fitline.design.arrays import Array, Floats
+from fitline.design.arrays import Array, Floats, is_sparse
 from fitline.design.block import Block
 from fitline.design.matrix import Design
 from fitline.design.sources import source_for
@@ -23,7 +23,7 @@ from fitline.inference.summary import DESCENDED, PENALISED, Summary, coefficient
 from fitline.objective.losses import Loss
 from fitline.objective.penalty import ElasticNetShape
 from fitline.solvers.choose import solve
-from fitline.solvers.prediction import Finish, predict
+from fitline.solvers.prediction import Finish, predict, quick_scores
 from fitline.solvers.problem import DEFAULT_MAX_ITER, DEFAULT_TOL, Problem, Solution
 
 C = TypeVar("C", bound=type)
@@ -127,7 +127,20 @@ class LinearModel(BaseEstimator):
         return coef.reshape(-1, coef.shape[-1]), np.asarray(self.intercept_, np.float64).reshape(-1)
 
     def _predict(self, X: Any, finish: Finish) -> Array:
-        return predict(self._rows(X), *self._parameters(), finish)
+        self._require_fitted()
+        coef, intercept = self._parameters()
+        if (
+            self._takes_as_it_is(X, coef)
+            and (scores := quick_scores(X, coef, intercept)) is not None
+        ):
+            return finish(scores)
+        return predict(self._rows(X), coef, intercept, finish)
+
+    def _takes_as_it_is(self, X: Any, coef: Floats) -> bool:
+        """Whether X needs no check or conversion, either of which would outlast a few rows' sums."""
+        is_array = type(X) is np.ndarray or (is_sparse(X) and X.format in ("csr", "csc"))
+        is_fitting = is_array and X.shape[1:] == coef.shape[1:] and X.dtype == np.float64
+        return is_fitting and "feature_names_in_" not in vars(self)
 
     def _term_names(self) -> list[str]:
         names = vars(self).get("feature_names_in_")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -54,8 +53,8 @@ class PolynomialRegression(SingleRegressor):
         if self._basis is None:
             self._basis = Polynomial(self._terms(), np.zeros(self.n_features_in_))
         design = super()._design(rows)
-        names = None if design.names is None else self._term_names()
-        return design.transformed(self._basis, names)
+        # The first terms are the columns themselves, so a bad cell turns up under its own name.
+        return design.transformed(self._basis, design.names)
 
     def _terms(self) -> list[tuple[int, ...]]:
         count = count_terms(self.n_features_in_, self.degree, self.interaction_only)
@@ -102,18 +101,18 @@ class PolynomialRegression(SingleRegressor):
             inference = PENALISED if alpha else Fitted(problem.loss, found, of_least_squares(fit))
         kept = [*range(basis.n_columns), -1]
         low = fit.regression.form[1][kept].T * (fit.relations is None)
-        exact = [
-            [Fraction(a) + Fraction(b) for a, b in zip(*pair, strict=True)]
-            for pair in zip(np.column_stack([found.coef, found.intercept]), low, strict=True)
-        ]
+        pair = np.column_stack([found.coef, found.intercept]), low
 
         def about(centre: Floats) -> Solution:
-            rows = np.array([basis.recentred(row, centre) for row in exact], dtype=np.float64)
+            rows = basis.recentred(pair, centre)
             return replace(found, coef=rows[:, :-1], intercept=rows[:, -1])
 
         self._basis = Polynomial(basis.terms, mean) if alpha else basis
         self._centred = about(self._basis.centre)
         self._adopt(about(np.zeros_like(mean)), inference)
+
+    def _takes_as_it_is(self, X: Any, coef: Floats) -> bool:
+        return False
 
     def _parameters(self) -> tuple[Floats, Floats]:
         if self._centred is None:
@@ -122,7 +121,7 @@ class PolynomialRegression(SingleRegressor):
 
     def _reported_units(self) -> Floats:
         assert self._basis is not None
-        return self._basis.to_raw(np.eye(self._basis.n_columns + 1)).T
+        return self._basis.raw_units()
 
     def _term_names(self) -> list[str]:
         names = super()._term_names()

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from fractions import Fraction
-from itertools import combinations, combinations_with_replacement, product
-from math import comb, prod
+from functools import lru_cache
+from itertools import combinations, combinations_with_replacement, pairwise
+from math import comb, fsum
 
 import numpy as np
 
 from fitline.design import double_double as dd
-from fitline.design.arrays import Array, Floats, beside, is_sparse, namespace
+from fitline.design.arrays import Array, Floats, Indices, beside, is_sparse, namespace
 from fitline.design.block import Transform
 
 Term = tuple[int, ...]  # the columns multiplied, in order: (0, 0, 2) is x₀²·x₂
-_ZERO = Fraction(0)
 
 
 def count_terms(n_columns: int, degree: int, interaction_only: bool = False) -> int:
@@ -85,25 +84,51 @@ class Polynomial(Transform):
             )
         return ((high - rounded) + low).T
 
-    def recentred(self, coefs: Sequence[Fraction], centre: Floats) -> list[Fraction]:
-        """The same polynomial, exactly, in powers of X − `centre`. The constant term comes last."""
-        shift = [
-            Fraction(new) - Fraction(old) for new, old in zip(centre, self.centre, strict=True)
-        ]
-        result = [_ZERO] * len(self.terms) + [coefs[-1]]
-        for term, coef in zip(self.terms, coefs, strict=False):
-            if not coef:
-                continue
-            powers = Counter(term)
-            for kept in product(*(range(power + 1) for power in powers.values())):
-                parts = list(zip(powers.items(), kept, strict=True))
-                lower = tuple(j for (j, _), k in parts for _ in range(k))
-                weight = prod(comb(n, k) * shift[j] ** (n - k) for (j, n), k in parts if k < n)
-                result[self._position[lower] if lower else -1] += coef * weight
-        return result
+    def recentred(self, coefs: dd.Pair, centre: Floats) -> Floats:
+        """Rows of coefficients, the constant last, for the same polynomials in X − `centre`.
+
+        They cancel badly, so products are formed in double-double and summed exactly.
+        """
+        if np.array_equal(centre, self.centre):
+            return np.asarray(coefs[0])
+        lower, upper, weights = self._expansion(centre)
+        parts = np.stack(dd.multiply((coefs[0][:, upper], coefs[1][:, upper]), weights), axis=2)
+        ends = 2 * np.cumsum(np.bincount(lower, minlength=len(self.terms) + 1))
+        spans = list(pairwise([0, *ends.tolist()]))
+        rows = parts.reshape(len(parts), -1).tolist()
+        return np.array([[fsum(row[start:end]) for start, end in spans] for row in rows])
 
     def to_raw(self, coefs: Floats) -> Floats:
         """Rows of coefficients, the constant last, for the same terms of X itself."""
-        zero = np.zeros_like(self.centre)
-        rows = [[Fraction(c) if c else _ZERO for c in row] for row in coefs.tolist()]
-        return np.array([self.recentred(row, zero) for row in rows], dtype=np.float64)
+        return self.recentred((coefs, np.zeros_like(coefs)), np.zeros_like(self.centre))
+
+    def raw_units(self) -> Floats:
+        """The matrix that `to_raw` multiplies a column of coefficients by."""
+        lower, upper, weights = self._expansion(np.zeros_like(self.centre))
+        units = np.zeros((len(self.terms) + 1, len(self.terms) + 1))
+        units[lower, upper] = weights[0]
+        return units
+
+    def _expansion(self, centre: Floats) -> tuple[Indices, Indices, dd.Pair]:
+        """How much of each lower term about `centre` each term holds, by the binomial theorem."""
+        lower, upper, removed, ways = _divisors(tuple(self.terms))
+        high = np.append(self(centre[None]), 1.0)
+        low = np.append(self.rounding_error(centre[None]), 0.0)
+        return lower, upper, dd.multiply((high[removed], low[removed]), (ways, 0.0))
+
+
+@lru_cache(maxsize=8)
+def _divisors(terms: tuple[Term, ...]) -> tuple[Indices, Indices, Indices, Floats]:
+    """Each way to write a term as two factors: their positions and the binomial coefficient."""
+    position, found = {term: i for i, term in enumerate((*terms, ()))}, []
+    for term, i in position.items():
+        splits: list[tuple[Term, Term, int]] = [((), (), 1)]
+        for j, n in Counter(term).items():
+            splits = [
+                (kept + (j,) * k, removed + (j,) * (n - k), ways * comb(n, k))
+                for kept, removed, ways in splits
+                for k in range(n + 1)
+            ]
+        found += [(position[kept], i, position[removed], ways) for kept, removed, ways in splits]
+    lower, upper, other, counts = zip(*sorted(found), strict=True)
+    return np.array(lower), np.array(upper), np.array(other), np.array(counts, dtype=np.float64)

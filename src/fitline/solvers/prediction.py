@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -14,7 +15,16 @@ from fitline.solvers.problem import linear_scores
 
 Finish = Callable[[Array], Array]  # scores, outputs × rows → results, rows first
 
-_SMALL_VALUES = 1 << 17
+_SMALL_VALUES, _QUICK_VALUES = 1 << 17, 1 << 20
+
+
+@np.errstate(all="ignore")
+def quick_scores(X: Array, coef: Floats, intercept: Floats) -> Floats | None:
+    """The scores, unless there are rows enough for threads or something for `predict` to refuse."""
+    if not (X.shape[0] and X.size <= _QUICK_VALUES):
+        return None
+    scores: Floats = linear_scores(X, coef, intercept)
+    return scores if math.isfinite(scores.sum()) else None
 
 
 def predict(design: Design, coef: Floats, intercept: Floats, finish: Finish) -> Array:
@@ -24,7 +34,7 @@ def predict(design: Design, coef: Floats, intercept: Floats, finish: Finish) -> 
     def results(tile: Block) -> Array:
         with np.errstate(all="ignore"):
             scores = linear_scores(tile.X, coef, intercept)
-            if not abs(float(scores.sum())) < np.inf:
+            if not math.isfinite(scores.sum()):
                 refuse(first_fault(tile, names))
         return finish(scores)
 
