@@ -7,6 +7,7 @@ from scipy import sparse
 
 import fitline
 from fitline.solvers import choose
+from fitline.solvers.columns import newton_cg
 
 pytestmark = pytest.mark.filterwarnings("error")
 each_loss = pytest.mark.parametrize("classes", [0, 2, 3])
@@ -123,3 +124,18 @@ def test_non_negative_least_squares_fits_as_well_as_scipy(method):
     X, y = rng.random((40, 600)), rng.standard_normal(40)
     fit = fitline.LinearRegression(positive=True, fit_intercept=False).fit(X, y)
     assert_close(fit.coef_, nnls(X, y)[0])
+
+
+@pytest.mark.parametrize("method", ["iterative"], indirect=True)
+@pytest.mark.parametrize("classes", [0, 2])
+@pytest.mark.parametrize("stamped", [False, True])
+def test_the_earlier_stop_on_large_data_still_meets_tol(method, monkeypatch, classes, stamped):
+    rng = np.random.default_rng(7)
+    X, given_as = columns(rng, "tall sparse")
+    y = targets(rng, X, classes)
+    if stamped:
+        X[:, -1] = 1.7e9 + rng.uniform(0, 1e7, len(X))
+        X[:, 0] = X[:, -1] + 100 * X[:, 0]
+    exact = model(classes, 1e-3, 0, len(X), tol=1e-12).fit(given_as(X), y)
+    monkeypatch.setattr(newton_cg, "_MANY_VALUES", 0)
+    assert_close(model(classes, 1e-3, 0, len(X)).fit(given_as(X), y).coef_, exact.coef_, 1e-4)

@@ -35,6 +35,11 @@ class CompressedRows:
         _sums(self.starts, self.columns, self.values, np.ascontiguousarray(weights.T), sums)
         return sums.T
 
+    def there_and_back(self, coef: Floats, level: float, weight: Floats) -> tuple[Floats, float]:
+        sums = np.zeros(self.width)
+        total = _there_and_back(self.starts, self.columns, self.values, coef, level, weight, sums)
+        return sums, total
+
     def sums_and_squares(self, weight: Floats) -> Floats:
         both = np.zeros((self.width, 2))
         _sums_and_squares(self.starts, self.columns, self.values, weight, both)
@@ -76,6 +81,28 @@ def _sums(starts: Array, columns: Array, values: Floats, weights: Floats, sums: 
             j, value = columns[at], values[at]
             for k in range(sums.shape[1]):
                 sums[j, k] += value * weights[i, k]
+
+
+@compiled
+def _there_and_back(
+    starts: Array,
+    columns: Array,
+    values: Floats,
+    coef: Floats,
+    level: float,
+    weights: Floats,
+    sums: Floats,
+) -> float:
+    total = 0.0
+    for i, weight in enumerate(weights):
+        score = level
+        for at in range(starts[i], starts[i + 1]):
+            score += values[at] * coef[columns[at]]
+        score *= weight
+        total += score
+        for at in range(starts[i], starts[i + 1]):
+            sums[columns[at]] += values[at] * score
+    return total
 
 
 @compiled

@@ -43,6 +43,9 @@ class Band(Protocol):
 
     def weighted_sums(self, weights: Floats) -> Floats: ...
 
+    def there_and_back(self, coef: Floats, level: float, weight: Floats) -> tuple[Floats, float]:
+        """Xᵀz and Σz for z = weight·(X·coef + level), with sparse rows read only once."""
+
     def sums_and_squares(self, weight: Floats) -> Floats: ...
 
     def take(self, chosen: Indices) -> Band: ...
@@ -57,6 +60,10 @@ class DenseRows:
 
     def weighted_sums(self, weights: Floats) -> Floats:
         return np.asarray(weighted_sums(weights, self.X))
+
+    def there_and_back(self, coef: Floats, level: float, weight: Floats) -> tuple[Floats, float]:
+        z = weight * (self.X @ coef + level)
+        return z @ self.X, z.sum()
 
     def sums_and_squares(self, weight: Floats) -> Floats:
         return np.array([weight @ self.X, np.einsum("i,ij,ij->j", weight, self.X, self.X)])

@@ -7,7 +7,7 @@ a change of variables that touches the intercept alone and so leaves sparse data
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add
 from typing import Any
@@ -24,6 +24,7 @@ from fitline.solvers.surface import Movement, Point, Surface, movement
 
 _NEARLY_VIOLATING = 0.7
 _HEAVY = 1e6  # a column of more variance than this beside the others is scaled down to it
+_MANY_VALUES = 1 << 22  # past this, steps are too dear to go beyond what tol asks
 _VANISHED = 1e-9
 _STILL = 0.1  # margins that move less leave the preconditioner good enough
 
@@ -105,7 +106,7 @@ class NewtonCG(Surface):
         model, mean = self.last_model = self._model(point, penalty)
         theta = point.theta.take(live, axis=1)
         slope = _centred(point.gradient.take(live, axis=1), mean) + penalty.l2 * theta
-        enough = self._enough(model, replace(point, theta=theta), penalty)
+        enough = self._enough(point.loss + penalty.value(theta), penalty)
         target, gain, steps = model.minimise(theta, slope, self.patience, enough)
         self.patience -= steps
         step[:, live] = _uncentred(target - theta, mean)
@@ -122,7 +123,7 @@ class NewtonCG(Surface):
             variance = self._levelled(variance, penalty.l2[:width])
         variance = np.append(variance, np.ones(len(penalty.l2) - width))
         diagonal = point.curvature.sum(1, keepdims=True) * variance + penalty.l2
-        inverse = np.where(diagonal > 0, 1 / diagonal, 0.0)
+        inverse = self._inverse = np.where(diagonal > 0, 1 / diagonal, 0.0)
         bounded = penalty.positive & (np.arange(len(penalty.l1)) < width)
         share = self.columns.share
         probability = self._loss.mean(point.scores) if n_outputs > 1 else None
@@ -131,10 +132,11 @@ class NewtonCG(Surface):
             theta = _uncentred(direction, mean)
 
             def part(rows: slice, band: Band) -> Floats:
-                z = _scores(band, theta, width)
                 if probability is None:
-                    return _sums(band, z * point.curvature[:, rows], theta)
-                f = probability[:, rows]
+                    coef, level = theta[0, :width], theta[0, width:].sum()
+                    sums = band.there_and_back(coef, level, point.curvature[0, rows])
+                    return np.append(*sums)[None, : theta.shape[1]]
+                z, f = _scores(band, theta, width), probability[:, rows]
                 return _sums(band, (z - (f * z).sum(0)) * f * share[rows], theta)
 
             product = reduce(add, self.columns.map(part, self._bands))
@@ -193,26 +195,36 @@ class NewtonCG(Surface):
             self._taken, self._measured = wanted, None
             self._bands = self.columns.map(lambda _, band: band.take(wanted), self.columns.bands)
 
-    def _enough(self, model: Quadratic, point: Point, penalty: Penalty) -> Callable[[float], float]:
+    def _enough(self, start: float, penalty: Penalty) -> Callable[[float], float]:
         """Solve no better than the model is good for, nor than the last step needs."""
-        tol, start = self.columns.problem.tol, point.loss + penalty.value(point.theta)
-        floor = tol**2 * (0.01 if penalty.is_zero else 10)
-        if self.certifies and (sharp := penalty.l1 * (penalty.l2 == 0)).any():
-            # The duality gap is linear in the residual, so it asks for twice the digits.
-            slack = sharp * model.precondition(np.tile(sharp, (len(point.theta), 1)))
-            floor *= min(1.0, slack[slack > 0].min(initial=start) / start) / 30
-
+        tol, is_squared = self.columns.problem.tol, isinstance(self._loss, Squared)
+        final = self._final_accuracy(start, penalty)
         least = self._floor * tol / 100 if penalty.is_smooth else 0.0
 
         def enough(gain: float) -> float:
             objective = max(start - gain, self._floor)
-            if isinstance(self._loss, Squared):
-                forcing = 0.0 if penalty.is_smooth or gain < tol * objective else 1e-4
+            if gain <= tol * objective or (is_squared and penalty.is_smooth):
+                forcing = 0.0
+            elif is_squared:
+                forcing = 1e-4
             else:
                 forcing = gain / start if gain < 1e-4 * start else 0.02
-            return max(objective * max(floor, 1e-28), gain * forcing, least)
+            return max(objective * final, gain * forcing, least)
 
         return enough
+
+    def _final_accuracy(self, objective: float, penalty: Penalty) -> float:
+        """The share of the objective that the last step may seem to leave ungained."""
+        tol, inverse = self.columns.problem.tol, self._inverse
+        if (sharp := penalty.l1 * (penalty.l2 == 0)).any():
+            # A duality gap is linear in the residual, so it asks for twice the digits.
+            slack = sharp**2 * inverse * self.certifies / objective
+            return max(tol**2 * float(slack[slack > 0].min(initial=1.0)) / 3, 1e-28)
+        # Two timestamps can hide a large gain behind a tiny slope, as far as the ridge allows.
+        shares = np.where(inverse > 0, penalty.l2 * inverse, 1.0)[:, : len(self._taken)]
+        flattest = float(shares.min(initial=1.0))
+        cap = 1e-3 if self.columns.X.size > _MANY_VALUES else 10 * tol
+        return max(tol * min(max(flattest, 1e-4 * tol), cap), 1e-28)
 
     def distrust(self) -> None:
         """The Hessian is always the true one, so there is none safer."""
