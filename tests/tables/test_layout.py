@@ -89,6 +89,14 @@ def test_a_message_names_the_cause(read, content, message):
 
 def test_total_can_be_a_level(read):
     assert read("brand,y\nShell,1\nTotal,2\nTotal,3\n")["brand"] == ["Shell", "Total", "Total"]
+    for n in range(1, 20):
+        assert read("brand,y\nTotal,1\n" + "Shell,1\n" * n + "Total,3\n")["y"][-1] == 3
+
+
+def test_totals_are_seen_wherever_a_batch_ends(read):
+    for n in range(1, 20):
+        with pytest.raises(InputError, match="totals row"):
+            read("brand,y\n" + "Shell,1\n" * n + "Total,99\nA note,\nAnother,\n")
 
 
 def test_dropped_columns_are_not_read(read):

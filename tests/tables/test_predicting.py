@@ -1,5 +1,6 @@
 import csv
 import io
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -89,6 +90,42 @@ def test_formulas_are_defused_but_numbers_are_not(capsys):
     header, *rows = csv.reader(io.StringIO(capsys.readouterr().out))
     assert header == ["x", "'=h", "prediction"]
     assert rows == [["-1", cell, "-2"] for cell in ["'" + f for f in formulas] + harmless]
+
+
+@pytest.mark.usefixtures("any_batches")
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,b\n" + "1,a\n,\n\n2,b\n" * 20 + ",\n" * 50,
+        "x,b\n" + "1,a\n , ,\n2,b\n" * 20 + "\n",
+        "x\n" + "1\n\n2\n" * 20 + "\n" * 99,
+        "x\n" + '1\n""\n2\n' * 20,
+    ],
+    ids=["separators", "ragged", "empty lines", "empty quotes"],
+)
+def test_results_line_up_with_rows_of_empty_cells(save, content, end):
+    found = matrix(save(content.replace("\n", end)), X)
+    np.testing.assert_array_equal(found[:, 0], [1, np.nan, 2] * 20)
+
+
+@pytest.mark.parametrize(
+    ("fitted", "new", "message"),
+    [
+        ("7.5%", "0.075", "is a bare number.* was in '%'"),
+        ("0.075", "7.5%", "is in '%'.* was a bare number"),
+        ("7.5 kg", "7.5 lb", "Convert it to 'kg'"),
+        ("7.5%", "7.5", None),
+        ("7.5", "7.5%", None),
+        ("0.075%", "0.075", None),
+        ("$7.5", "7.5", None),
+    ],
+)
+def test_another_scale_than_the_fitted_one(save, fitted, new, message):
+    with read_table(save(f"x,y\n{fitted},1\n"), "y") as table:
+        fields, wanted = [table.profiles["x"].field], table.profiles["x"].mean
+    with pytest.raises(InputError, match=message) if message else nullcontext():
+        assert matrix(save(f"x,y\n{new},1\n"), fields) == wanted
 
 
 def test_no_rows_give_a_header(save, capsys):

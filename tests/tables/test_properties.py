@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from fitline.errors import InputError
 from fitline.tables import read_batches, read_table, write_results
+from fitline.tables.packing import pack, unpack
 
 reusing_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -35,9 +36,9 @@ def test_junk_is_read_or_refused(save, tmp_path, rows, separator, quoted):
     with suppress(InputError), read_table(path, "y") as table:
         fitted = table.source(list(table.profiles))
         batches = list(read_batches(path, [p.field for p in table.profiles.values()]))
-        np.testing.assert_array_equal(
-            np.vstack([batch.X for batch in batches]), np.vstack([*fitted.map(lambda b: b.X)])
-        )
+        new, old = np.vstack([b.X for b in batches]), np.vstack([*fitted.map(lambda b: b.X)])
+        # Only predicting keeps blank rows.
+        np.testing.assert_array_equal(*(X[~np.isnan(X).all(axis=1)] for X in (new, old)))
         write_results(((batch, {"p": batch.X[:, 0]}) for batch in batches), tmp_path / "out.csv")
 
 
@@ -59,3 +60,19 @@ def test_amounts_in_any_style(read, cents, marks, separator):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=20))
 def test_floats_are_exact(read, values):
     assert read(as_csv([(value, "a") for value in values], ","))["x"] == values
+
+
+@given(
+    st.lists(st.integers(-(2**31) - 2, 2**31 + 2) | st.integers(-130, 130), max_size=40),
+    st.integers(0, 10),
+    st.floats(allow_infinity=False) | st.just(np.nan),
+)
+def test_packing_loses_nothing(whole, digits, last):
+    typed = [float(f"{n}e-{digits}") for n in whole]
+    values = np.array([[*typed, last], [*whole, np.nan], [np.nan] * (len(whole) + 1)])
+    np.testing.assert_array_equal(unpack(pack(values), values.shape, [2, 0, 1]), values[[2, 0, 1]])
+
+
+def test_typed_numbers_pack_into_half_or_less(rng):
+    values = np.array([rng.normal(0, 1e3, 999).round(4), rng.integers(0, 30, 999)])
+    assert len(pack(values)) < values.nbytes / 3

@@ -12,8 +12,8 @@ To predict, keep each `Profile.field` with the model, then:
     results = ((batch, {"prediction": predict(batch.X)}) for batch in batches)
     write_results(results, "out.csv", inputs=["new.csv"])   # or: attach_results(data, results)
 
-Data is a path, a glob, a list of those, or a pandas, polars or Arrow table. Whatever is wrong
-with it raises `InputError`.
+Data is a path, a glob, a list of those, or a pandas, polars, Arrow or Dask table. Whatever
+is wrong with it raises `InputError`.
 """
 
 import os

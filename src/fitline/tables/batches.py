@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,13 @@ import pyarrow as pa
 from fitline.design.arrays import Floats
 from fitline.errors import InputError
 from fitline.tables import arrow
-from fitline.tables.arrow import Rows
+from fitline.tables.arrow import Mask, Rows
 from fitline.tables.cells import Cells, Evidence, Locate, check_finite
 from fitline.tables.inputs import Input
+from fitline.tables.pieces import blank_rows
 from fitline.tables.schema import Field, ReadOptions
 from fitline.tables.spelling import MISSING, level_key, shown
-from fitline.tables.verdict import PAIRS, agreed_style, choose_style
+from fitline.tables.verdict import PAIRS, agreed_style, check_scale, choose_style
 
 UNSEEN = -1.0  # in `Batch.X`, a level that is not among the field's
 
@@ -42,25 +43,40 @@ def read_batches(
 
     Columns are matched by name, whatever their case, stray spaces and order; absent ones are an
     error. To evaluate, put the target's field among `fields`. Nothing is read until the first
-    batch is asked for, and a bad cell raises only when its batch is reached.
+    batch is asked for, and a bad cell raises only when its batch is reached. A row of empty cells
+    counts, so that results line up with the input, unless it only pads the end of a text file.
     """
     options = options or ReadOptions()
     names = [field.name for field in fields]
-    with Input(data, names, options) as source:
+    with Input(data, names, options, keep_blank=True) as source:
         converter = Converter(fields, source.find_each(names), options)
         source.levels = {key for codes in converter.codes.values() for key in codes}
-        # Holding one batch back lets a fault in the last row come before any output.
-        held, start = None, 0
-        for rows, locate, columns in source.map(lambda *batch: (*batch, converter.read(*batch))):
-            if held:
-                yield held
-            X = converter.settle(columns, len(rows), locate)
-            rows = rows.rename_columns(source.first.header)
-            held = Batch(X, range(start, start + len(rows)), rows, converter.positions)
-            start += len(rows)
-        header = source.first.header
+        batches = _converted(source, converter)
+        yield from _held_back(batches, lambda rows: blank_rows(rows) & source.first.is_padded)
+
+
+def _converted(source: Input, converter: Converter) -> Iterator[Batch]:
+    header, start = source.first.header, 0
+    for rows, locate, columns in source.map(lambda *batch: (*batch, converter.read(*batch))):
+        X, index = converter.settle(columns, len(rows), locate), range(start, start + len(rows))
+        yield Batch(X, index, rows.rename_columns(header), converter.positions)
+        start = index.stop
+    if not start:
         nothing = pa.RecordBatch.from_arrays([arrow.from_texts([])] * len(header), header)
-        yield held or Batch(np.empty((0, len(fields))), range(0), nothing, converter.positions)
+        yield Batch(np.empty((0, len(converter.positions))), range(0), nothing, converter.positions)
+
+
+def _held_back(batches: Iterator[Batch], is_padding: Callable[[Rows], Mask]) -> Iterator[Batch]:
+    """Without the blank rows at the end. A fault in a short table comes before any output."""
+    held: list[Batch] = []
+    for batch in batches:
+        if not is_padding(batch.rows).all():
+            yield from held
+            held = []
+        held.append(batch)
+    last = held[0]
+    end = np.flatnonzero(~is_padding(last.rows)).max(initial=-1) + 1
+    yield Batch(last.X[:end], last.index[:end], last.rows[:end], last.positions)
 
 
 Readings = tuple[dict[str, Floats], Evidence]
@@ -80,6 +96,7 @@ class Converter:
         self._fields, self._options = fields, options
         self._evidence = {j: Evidence() for j, field in enumerate(fields) if field.kind in PAIRS}
         self._relied_on: dict[int, str] = {}
+        self._largest = np.zeros(len(fields))
 
     def read(self, rows: Rows, locate: Locate) -> list[Readings]:
         columns: list[Readings] = []
@@ -104,8 +121,16 @@ class Converter:
             style = self._style(j, changed[field.kind]) if j in self._evidence else ""
             if readings:
                 values[j] = readings[style]
+                if field.kind == "number":
+                    self._check_scale(j, values[j])
         check_finite(values, np.isinf(values).any(axis=1), [f.name for f in self._fields], locate)
         return values.T
+
+    def _check_scale(self, j: int, values: Floats) -> None:
+        field, seen = self._fields[j], self._evidence[j]
+        if max(seen.units, default="") != field.unit:
+            self._largest[j] = np.fmax.reduce(np.abs(values), initial=self._largest[j])
+            check_scale(field, seen, self._largest[j])
 
     def _changed_style(self, kind: str) -> str | None:
         """The style that this table proves in columns that were learnt with another or none."""

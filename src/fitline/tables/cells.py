@@ -30,6 +30,7 @@ Locate = Callable[[int], str]  # from a row of a batch to "line 7 of a.csv"; it 
 
 _MISSING = arrow.from_texts(sorted(MISSING_IN_NUMBERS))
 _NULLS = arrow.from_texts(sorted(MISSING_AS_TYPED))
+_C_NAN = r"[-+]?nan(\(\w*\))?"  # as C programs print it, and as Arrow's parser takes it
 _NO_UNIT = frozenset({""})
 _FIGURES = FEW_VALUES + 4
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
@@ -161,7 +162,7 @@ class Cells:
         keys = pc.utf8_lower(pc.utf8_trim(texts, SPACES))
         if not arrow.text_bytes(keys).isascii():
             keys = pc.utf8_lower(pc.utf8_normalize(keys, "NFKC"))  # full-width digits and signs
-        present = ~arrow.to_mask(pc.is_in(keys, _MISSING))
+        present = ~arrow.to_mask(pc.is_in(keys, _MISSING)) & ~arrow.matches(keys, _C_NAN)
         readings, units = self._parse(keys, present)
         unread = present & _unread(readings, len(keys))
         counts = np.bincount(codes, minlength=len(keys))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import csv
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, pairwise
 
 import pyarrow as pa
 import pyarrow.csv
@@ -18,8 +19,10 @@ from fitline.tables import arrow
 from fitline.tables.arrow import Rows
 from fitline.tables.pieces import (
     HEADER_SEARCH_ROWS,
+    SHARE_BYTES,
     Part,
     Piece,
+    Pieces,
     Plain,
     blank_rows,
     check_width,
@@ -34,7 +37,7 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 
 
-def open_delimited(file: TextFile, wanted: Sequence[str]) -> Part:
+def open_delimited(file: TextFile, wanted: Sequence[str], keep_blank: bool) -> Part:
     lines, start = _head(file)
     separator, top = _find_layout(lines, wanted, file.label)
     reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
@@ -48,9 +51,10 @@ def open_delimited(file: TextFile, wanted: Sequence[str]) -> Part:
         width = len(header)
     header = (header + [""] * width)[:width]
     padded = separator == " " or any(f'{separator} "' in line for line in lines[top : body + 20])
-    layout = _Layout(file, separator, header, start + len("".join(lines[:body]).encode()), padded)
+    start += len("".join(lines[:body]).encode())
+    layout = _Layout(file, separator, header, start, padded, keep_blank)
     english_marks = {",": ".,", ";": ""}.get(separator, ".")
-    return Part(file.label, header, layout.pieces, english_marks)
+    return Part(file.label, header, layout.pieces, layout.shares, english_marks, is_padded=True)
 
 
 def _head(file: TextFile) -> tuple[list[str], int]:
@@ -101,11 +105,23 @@ class _Layout:
     header: list[str]
     start: int  # the offset of the first row
     padded: bool  # spaces come before opening quotes, which Arrow does not allow
+    keep_blank: bool
 
-    def pieces(self) -> Iterator[Piece]:
+    def shares(self) -> list[Pieces]:
+        """Only a look at every quotation mark can tell where records begin."""
+        if not self.file.can_seek():
+            return [self.pieces]
+        starts = [self.start]
+        for _, offset, _ in self.file.chunks(CHUNK_BYTES, self.start, self.separator):
+            if offset - starts[-1] >= SHARE_BYTES:
+                starts.append(offset)
+        spans = pairwise([*starts, sys.maxsize])
+        return [partial(replace(self, start=start).pieces, stop) for start, stop in spans]
+
+    def pieces(self, stop: int = sys.maxsize) -> Iterator[Piece]:
         # Wide rows get larger chunks, to repay the work done per column.
         size = CHUNK_BYTES * min(4, 1 + len(self.header) // 500)
-        for data, offset, progress in self.file.chunks(size, self.start, self.separator):
+        for data, offset, progress in self.file.chunks(size, self.start, self.separator, stop):
             locate = partial(self._locate, offset, len(data))
             yield Piece(partial(self._load, data, offset), locate, progress)
 
@@ -127,7 +143,11 @@ class _Layout:
             pyarrow.csv.ReadOptions(
                 use_threads=False, block_size=len(data) + 1, column_names=names
             ),
-            pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=True),
+            pyarrow.csv.ParseOptions(
+                delimiter=self.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=not self._keeps_empty_lines,
+            ),
             pyarrow.csv.ConvertOptions(
                 column_types={
                     name: number if j in plain.positions else text for j, name in enumerate(names)
@@ -145,14 +165,19 @@ class _Layout:
             for _ in self._records(data, offset):
                 pass
         blank = blank_rows(rows)
-        if not blank.any():
+        if self.keep_blank or not blank.any():
             return rows
         if plain.positions:
             raise pa.ArrowInvalid("only the text can tell a blank row from a row of NA")
         return rows.filter(arrow.from_numpy(~blank))
 
+    @property
+    def _keeps_empty_lines(self) -> bool:
+        """With one column, an empty line is how an empty cell is written."""
+        return self.keep_blank and len(self.header) == 1
+
     def _records(self, data: bytes, offset: int) -> Iterator[tuple[int, list[str]]]:
-        """Each row that is not blank, after the number of lines above it in the chunk."""
+        """Each row that counts, after the number of lines above it in the chunk."""
         lines = lines_of(self.file.decode(data, offset))
         if self.separator == " ":
             lines = [line.strip() + "\n" for line in lines]
@@ -169,6 +194,8 @@ class _Layout:
                         "add the cells that are lacking, or remove the line if it is a note."
                     )
                 yield line, cells
+            elif self._keeps_empty_lines or (self.keep_blank and len(cells) > 1):
+                yield line, [""] * width
             line = reader.line_num
 
     def _check_quotes(self, record: list[str], offset: int, line: int) -> None:

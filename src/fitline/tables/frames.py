@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import accumulate, groupby
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from fitline.design.arrays import is_dask
 from fitline.errors import InputError
 from fitline.tables import arrow
 from fitline.tables.arrow import Column, Rows
-from fitline.tables.pieces import Part, Piece, piece_rows
+from fitline.tables.pieces import SHARE_BYTES, Part, Piece, Pieces, piece_rows
 
 
 def library_of(data: Any) -> str:
@@ -22,33 +24,55 @@ def library_of(data: Any) -> str:
     return next(iter(modules & {"pandas", "polars"}), "")
 
 
-def open_frame(data: Any) -> Part:
+def open_frame(data: Any, label: str = "the table") -> Part:
     library = library_of(data)
+    if is_dask(data) and hasattr(data, "columns") and data.ndim == 2:
+        return _open_dask(data)
     if library == "pandas" and data.ndim == 2:
         header = list(map(str, data.columns))
-        return _sliced(header, len(data), lambda a, b: from_pandas(data.iloc[a:b]))
+        return _sliced(label, header, len(data), lambda a, b: _from_pandas(data.iloc[a:b]))
     if library == "polars" and hasattr(data, "height"):
-        return _sliced(data.columns, len(data), lambda a, b: _one_batch(data[a:b].to_arrow()))
+        return _sliced(
+            label, data.columns, len(data), lambda a, b: _one_batch(data[a:b].to_arrow())
+        )
     if isinstance(data, pa.Table | pa.RecordBatch):
         table = pa.table(data)
-        return _sliced(table.column_names, len(table), lambda a, b: _one_batch(table[a:b]))
+        return _sliced(label, table.column_names, len(table), lambda a, b: _one_batch(table[a:b]))
     raise InputError(
         f"Cannot read a {type(data).__name__} as a table. "
-        "Give a file's path, a pandas or polars DataFrame, or an Arrow Table."
+        "Give a file's path, a pandas, polars or Dask DataFrame, or an Arrow Table."
     )
 
 
-def _sliced(header: list[str], n_rows: int, rows: Callable[[int, int], Rows]) -> Part:
+def _sliced(label: str, header: list[str], n_rows: int, rows: Callable[[int, int], Rows]) -> Part:
     def pieces() -> Iterator[Piece]:
         size = piece_rows(len(header))
         for start in range(0, n_rows, size):
             load = partial(lambda start, _: rows(start, start + size), start)
-            yield Piece(load, partial(_locate, "the table", start), min(1, (start + size) / n_rows))
+            yield Piece(load, partial(_locate, label, start), min(1, (start + size) / n_rows))
 
     return Part("The table", header, pieces)
 
 
-def from_pandas(frame: Any) -> Rows:
+def _open_dask(data: Any) -> Part:
+    import dask
+
+    def shares() -> list[Any]:
+        opened = dask.delayed(_open_partition)
+        return [opened(part, number) for number, part in enumerate(data.to_delayed())]
+
+    def pieces() -> Iterator[Piece]:
+        for share in shares():
+            yield from share.compute()()
+
+    return Part("The table", list(map(str, data.columns)), pieces, shares)
+
+
+def _open_partition(frame: Any, number: int) -> Pieces:
+    return open_frame(frame, f"partition {number}").pieces
+
+
+def _from_pandas(frame: Any) -> Rows:
     columns = [_pandas_column(series) for _, series in frame.items()]
     return pa.RecordBatch.from_arrays(columns, list(map(str, frame.columns)))
 
@@ -73,16 +97,22 @@ def open_parquet(path: Path, label: str) -> Part:
 
     with _reading(label), ParquetFile(path) as file:
         header = [name for name in file.schema_arrow.names if not name.startswith("__index_level_")]
+        sizes = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
+    starts = list(accumulate(sizes, initial=0))
 
-    def pieces() -> Iterator[Piece]:
-        start = 0
+    def pieces(groups: list[int]) -> Iterator[Piece]:
+        start = starts[min(groups, default=0)]
         with _reading(label), ParquetFile(path, buffer_size=1 << 16, pre_buffer=False) as file:
-            for rows in file.iter_batches(piece_rows(len(header)), columns=header):
-                progress = (start + len(rows)) / max(1, file.metadata.num_rows)
+            for rows in file.iter_batches(piece_rows(len(header)), groups, header):
+                progress = (start + len(rows)) / max(1, starts[-1])
                 yield Piece.of(rows, partial(_locate, label, start), progress)
                 start += len(rows)
 
-    return Part(label, header, pieces)
+    def shares() -> list[Pieces]:
+        runs = groupby(range(len(sizes)), lambda i: 8 * len(header) * starts[i] // SHARE_BYTES)
+        return [partial(pieces, list(groups)) for _, groups in runs]
+
+    return Part(label, header, partial(pieces, list(range(len(sizes)))), shares)
 
 
 @contextmanager

@@ -7,7 +7,9 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import ExitStack
-from itertools import repeat
+from dataclasses import replace
+from functools import partial
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,35 +18,64 @@ from fitline.design.progress import progress_line
 from fitline.design.threads import ordered_map, thread_count
 from fitline.errors import InputError
 from fitline.tables.arrow import Rows
-from fitline.tables.cells import Cell, Locate
+from fitline.tables.cells import Locate
 from fitline.tables.delimited import open_delimited
 from fitline.tables.files import input_paths
 from fitline.tables.frames import open_frame, open_parquet
 from fitline.tables.pieces import Part, Piece, Plain
 from fitline.tables.schema import ReadOptions
-from fitline.tables.spelling import SPACES, listed, name_key, no_such_columns, shown
+from fitline.tables.spelling import SPACES, level_key, listed, name_key, no_such_columns, shown
 from fitline.tables.text import TextFile
-from fitline.tables.totals import totals_error, totals_label
+from fitline.tables.totals import Foot, Label, check_foot, foot_of, occurrences
 
 T = TypeVar("T")
 
 
-class _Task(NamedTuple):
+class Task(NamedTuple):
     file: int
-    order: list[int] | None
+    order: list[int] | None  # where the first file's columns are; None if in the same places
     piece: Piece
+
+    def load(self, plain: Plain) -> Rows:
+        if self.order is None:
+            return self.piece.load(plain)
+        return self.piece.load(Plain()).select(self.order)
+
+
+def run_tasks(
+    tasks: Iterator[Task],
+    function: Callable[[Rows, Locate], T],
+    plain: Callable[[], Plain],
+    threads: int,
+) -> Iterator[tuple[Task, Foot, T]]:
+    """The result for each batch that has rows, in order.
+
+    The first batch is done alone, and `plain` is asked once its result has been handled.
+    """
+
+    def work(numbers: Plain, task: Task) -> tuple[Task, Foot, T] | None:
+        rows, locate = task.load(numbers), task.piece.locate
+        return (task, foot_of(rows, locate), function(rows, locate)) if len(rows) else None
+
+    yield from islice(filter(None, map(partial(work, Plain()), tasks)), 1)
+    yield from filter(None, ordered_map(partial(work, plain()), tasks, threads))
 
 
 class Input(ExitStack):
-    """Files are matched by column name to the first. The header is the row that names `wanted`."""
+    """Files are matched by column name to the first. The header is the row that names `wanted`.
 
-    def __init__(self, data: Any, wanted: Sequence[str], options: ReadOptions) -> None:
+    A row of empty cells is skipped in a text file or a spreadsheet, unless `keep_blank`.
+    """
+
+    def __init__(
+        self, data: Any, wanted: Sequence[str], options: ReadOptions, keep_blank: bool = False
+    ) -> None:
         super().__init__()
-        self._wanted, self._options = wanted, options
-        self._paths = input_paths(data)
+        self._wanted, self._options, self._keep_blank = wanted, options, keep_blank
+        self.paths = input_paths(data)
         self.levels: Container[str] = ()  # keys that are known levels, so not labels of totals
         self._copies: dict[Path, Path] = {}
-        self.first = self._open(self._paths[0]) if self._paths else open_frame(data)
+        self.first = self._open(self.paths[0]) if self.paths else open_frame(data)
         self.names = _names(self.first.header)
 
     @cached_property
@@ -80,50 +111,35 @@ class Input(ExitStack):
     def map(
         self, function: Callable[[Rows, Locate], T], plain: Callable[[], Plain] = Plain
     ) -> Iterator[T]:
-        """The result for each batch that has rows, in order.
-
-        The first batch is done alone, and `plain` is asked once its result has been handled.
-        """
-
-        def work(task: tuple[_Task, Plain]) -> tuple[_Task, list[tuple[Cell | None, T]]]:
-            (_, order, piece), numbers = task
-            rows = piece.load(numbers) if order is None else piece.load(Plain()).select(order)
-            if not len(rows):
-                return task[0], []
-            total = totals_label(rows, piece.locate, self.levels)
-            return task[0], [(total, function(rows, piece.locate))]
-
-        def results() -> Iterator[tuple[_Task, list[tuple[Cell | None, T]]]]:
-            tasks = self._tasks()
-            for task in tasks:
-                yield (result := work((task, Plain())))
-                if result[1]:
-                    break
-            # Each thread holds several batches, and a parser's buffers for every column.
-            threads = min(thread_count(), 8, 1 + 10_000 // (1 + len(self.names)))
-            yield from ordered_map(work, zip(tasks, repeat(plain())), threads)
-
-        total, last_file = None, 0
+        """As `run_tasks`, over every file."""
+        # Each thread holds several batches, and a parser's buffers for every column.
+        threads = min(thread_count(), 8, 1 + 10_000 // (1 + len(self.names)))
+        n_files = max(1, len(self.paths))
+        tasks = chain.from_iterable(map(self._tasks, range(n_files)))
+        results = run_tasks(tasks, function, plain, threads)
         with progress_line(f"Reading {self.first.label}") as show:
-            for (file, _, piece), found in results():
-                if total and file != last_file:
-                    break
-                show((file + piece.progress) / max(1, len(self._paths)))
-                for total, result in found:  # noqa: B007 (the last is kept)
-                    last_file = file
+            for file, batches in groupby(results, lambda result: result[0].file):
+                foot: Foot = []
+                for task, its_foot, result in batches:
+                    show((file + task.piece.progress) / n_files)
+                    foot += its_foot
                     yield result
-        if total:
-            raise totals_error(str(total))
+                check_foot(foot, partial(self._count, file))
 
-    def _tasks(self) -> Iterator[_Task]:
-        for file in range(max(1, len(self._paths))):
-            part = self._open(self._paths[file]) if file else self.first
-            order = self._order(part) if file else None
-            for piece in part.pieces():
-                yield _Task(file, order, piece)
+    def part(self, file: int) -> tuple[Part, list[int] | None]:
+        """A file by its number, and its `Task.order`."""
+        part = self._open(self.paths[file]) if file else self.first
+        return part, self._order(part) if file else None
+
+    def _tasks(self, file: int) -> Iterator[Task]:
+        part, order = self.part(file)
+        return (Task(file, order, piece) for piece in part.pieces())
+
+    def _count(self, file: int, label: Label) -> Iterator[tuple[int, int]]:
+        if level_key(label.cell.text) not in self.levels:
+            yield from ordered_map(lambda t: occurrences(label, t.load(Plain())), self._tasks(file))
 
     def _order(self, part: Part) -> list[int] | None:
-        """Where the first file's columns are in another; None if in the same places."""
         ours, theirs = (list(map(name_key, _names(p.header))) for p in (self.first, part))
         if ours == theirs:
             return None
@@ -140,18 +156,22 @@ class Input(ExitStack):
     def _open(self, path: Path) -> Part:
         label = str(path)
         try:
-            path = path if path.is_file() else self._copy_of_pipe(path)
-            with path.open("rb") as file:
-                magic = file.read(4)
+            # A worker may have started in another folder.
+            file = path.absolute() if path.is_file() else self._copy_of_pipe(path)
+            with file.open("rb") as stream:
+                magic = stream.read(4)
         except OSError as error:
             raise InputError(f"Cannot read {label}: {error.strerror}.") from None
         if magic == b"PAR1":
-            return open_parquet(path, label)
-        if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+            part = open_parquet(file, label)
+        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             from fitline.tables.sheets import open_sheet
 
-            return open_sheet(path, label, self._options.sheet, self._wanted)
-        return open_delimited(TextFile(path, label, self._options.encoding), self._wanted)
+            part = open_sheet(file, label, self._options.sheet, self._wanted, self._keep_blank)
+        else:
+            text = TextFile(file, label, self._options.encoding)
+            part = open_delimited(text, self._wanted, self._keep_blank)
+        return replace(part, shares=None) if path in self._copies else part
 
     def _copy_of_pipe(self, path: Path) -> Path:
         """A pipe can be read only once. The copy has no name on disk, so it cannot be left over."""

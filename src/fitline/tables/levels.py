@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -38,11 +40,24 @@ class LevelTally:
         lengths = arrow.view(pc.utf8_length(trimmed), np.int32)
         self.n_present += int(present.sum())
         self.characters += int(present @ lengths)
-        if self.overflowed:
-            return None
+        return None if self.overflowed else self._count(trimmed.to_pylist(), counts)
+
+    def merge(self, other: LevelTally) -> None:
+        self.n_present += other.n_present
+        self.characters += other.characters
+        if self.overflowed or other.overflowed:
+            self.overflowed, self._codes = True, {}
+        else:
+            self._count(other.spellings(), other._counts[: len(other._codes)])
+
+    def spellings(self) -> list[str]:
+        """In the order of their codes."""
+        return list(self._codes)
+
+    def _count(self, texts: list[str], counts: NDArray[Any]) -> NDArray[Any] | None:
         known, before = self._codes, len(self._codes)
-        codes = np.array([known.setdefault(text, len(known)) for text in trimmed.to_pylist()])
-        self._room -= int(lengths[codes >= before].sum())
+        codes = np.array([known.setdefault(text, len(known)) for text in texts], np.intp)
+        self._room -= sum(map(len, islice(reversed(known), len(known) - before)))
         if len(known) > self._limit or self._room < 0:
             self.overflowed, self._codes = True, {}
             return None
@@ -51,9 +66,8 @@ class LevelTally:
         np.add.at(self._counts, codes, counts)
         return codes
 
-    def profile(self, name: str, n_rows: int) -> tuple[Profile, Floats]:
-        """Also each code's position among the levels; one more, for no code, is NaN."""
-        levels, counts, recode = self._levels()
+    def profile(self, name: str, n_rows: int) -> Profile:
+        levels, counts = self._levels()
         present = self.n_present if self.overflowed else sum(counts)
         kind: Kind = "text" if self.overflowed else "level" if levels else "empty"
         return Profile(
@@ -63,10 +77,10 @@ class LevelTally:
             counts,
             distinct_share=1.0 if self.overflowed else len(levels) / max(1, present),
             mean_length=self.characters / max(1, self.n_present),
-        ), recode
+        )
 
-    def _levels(self) -> tuple[tuple[str, ...], tuple[int, ...], Floats]:
-        spellings, self._codes = list(self._codes), {}
+    def _levels(self) -> tuple[tuple[str, ...], tuple[int, ...]]:
+        spellings = self.spellings()
         places = _sorted_places(list(map(level_key, spellings)))
         kept = np.flatnonzero(places >= 0)
         counts = self._counts[kept]
@@ -75,8 +89,18 @@ class LevelTally:
         return (
             tuple(spellings[code] for code in commonest),
             tuple(np.bincount(places[kept], counts).astype(np.int64).tolist()),
-            np.append(np.where(places < 0, np.nan, places), np.nan),
         )
+
+
+def level_positions(spellings: Sequence[str], levels: Sequence[str]) -> Floats:
+    """Each spelling's position among the levels, or NaN; then one more NaN, for no spelling."""
+    places = {level_key(level): place for place, level in enumerate(levels)}
+    return np.array([*(places.get(level_key(text), np.nan) for text in spellings), np.nan])
+
+
+def recoded(codes: Floats, positions: Floats) -> Floats:
+    """A column of a tally's codes as `level_positions`."""
+    return positions.take(np.fmax(codes, -1).astype(np.intp), mode="wrap")
 
 
 def _sorted_places(keys: list[str]) -> NDArray[Any]:

@@ -13,8 +13,8 @@ MARKS = (".", ",")
 _GAP = "[ \xa0\u2009\u202f]"
 _MONEY = r"(?:us|r|a|c|hk|nt)?\p{Sc}|usd|eur|gbp|cny|rmb|jpy|chf|kr\.?|zł|[万亿]?元|円"
 _MEASURE = (
-    "%|°[cf]|[mk]g|[mck]m[23]?|m[23]|ml|kwh?|lbs?|oz|sq ?ft|ft|mph|km/h"
-    "| [gml]|万|平方?米|公斤|公里|岁"
+    "%|°[cf]|[mk]g|km/h|[mck]m[23]?|m[23]|ml|kwh?|lbs?|oz|sq ?ft|ft|mph"
+    r"| [gml]\b|万|平方?米|公斤|公里|岁"
 )
 _UNIT = f"{_MONEY}|{_MEASURE}"
 _SIGN = "[-+−–]"
@@ -44,6 +44,7 @@ def parse_numbers(texts: Column) -> tuple[dict[str, Floats], list[str]]:
         values = _parse_bare(bare, mark)
         readings[mark] = np.full(len(shaped), np.nan)
         readings[mark][shaped] = np.where(negative, -values, values)
+    units = [unit.strip() for unit in units]
     return readings, [*units, ""] if has_bare else units
 
 

@@ -19,6 +19,7 @@ from fitline.tables.schema import MAX_COLUMNS
 from fitline.tables.spelling import SPACES, name_key
 
 HEADER_SEARCH_ROWS = 200
+SHARE_BYTES = 1 << 26
 
 
 class Plain(NamedTuple):
@@ -39,15 +40,21 @@ class Piece:
         return cls(lambda _: rows, locate, progress)
 
 
+Pieces = Callable[[], Iterator[Piece]]
+
+
 @dataclass(frozen=True)
 class Part:
     """One file or data frame."""
 
     label: str
     header: list[str]
-    pieces: Callable[[], Iterator[Piece]]
+    pieces: Pieces
+    # Cuts the rows into long runs that other processes can load; None if only this one can.
+    shares: Callable[[], list[Pieces]] | None = None
     # If no cell shows the decimal mark, 1.234 or 1,234 is read the English way if its mark is here.
     english_marks: str = "."
+    is_padded: bool = False  # blank rows at its end may be no more than a spreadsheet's leavings
 
     def __post_init__(self) -> None:
         check_width(len(self.header), self.label)

@@ -68,6 +68,9 @@ class Field:
     kind: Kind
     levels: tuple[str, ...] = ()  # sorted (as numbers if all are), in their commonest spelling
     style: str = ""  # the decimal mark or date order learnt; it settles a cell that reads two ways
+    # Of a number. They show when another table measures it on another scale.
+    unit: str = ""  # the sign written beside it, such as "%" or "kg"
+    largest: float = 0.0  # in absolute value
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ from fitline.tables.spelling import SPACES, listed, name_key, shown
 MAX_SHEET_BYTES = 1 << 29
 
 
-def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str]) -> Part:
+def open_sheet(
+    path: Path, label: str, sheet: str | None, wanted: Sequence[str], keep_blank: bool
+) -> Part:
     """The sheet asked for, else the first that names the most of `wanted`."""
     _check_size(path, label)
     try:
@@ -37,7 +39,7 @@ def open_sheet(path: Path, label: str, sheet: str | None, wanted: Sequence[str])
         best: tuple[tuple[int, bool], Part] | None = None
         for name in names:
             cells = book.get_sheet_by_name(name, load_merged_cells=True)
-            named, part = _part(cells, f"{label}, sheet {shown(name)}", wanted)
+            named, part = _part(cells, f"{label}, sheet {shown(name)}", wanted, keep_blank)
             if best is None or (named, bool(part.header)) > best[0]:
                 best = (named, bool(part.header)), part
             if named == len(wanted):
@@ -61,7 +63,9 @@ def _check_size(path: Path, label: str) -> None:
             )
 
 
-def _part(cells: CalamineSheet, label: str, wanted: Sequence[str]) -> tuple[int, Part]:
+def _part(
+    cells: CalamineSheet, label: str, wanted: Sequence[str], keep_blank: bool
+) -> tuple[int, Part]:
     rows: list[list[Any]] = cells.to_python()
     above, left = cells.start or (0, 0)
     head = [list(map(_text, row)) for row in rows[:HEADER_SEARCH_ROWS]]
@@ -73,6 +77,8 @@ def _part(cells: CalamineSheet, label: str, wanted: Sequence[str]) -> tuple[int,
             for row in rows[first - above + 1 : last - above + 1]:
                 row[column - left] = rows[first - above][column - left]
     filled = [i for i in range(top + 1, len(rows)) if any(str(c).strip(SPACES) for c in rows[i])]
+    if keep_blank and filled:
+        filled = list(range(top + 1, filled[-1] + 1))
 
     def locate(start: int, row: int) -> str:
         return f"row {above + filled[start + row] + 1:,} of {label}"

@@ -7,7 +7,9 @@ that wrong, which is rare, the survey is repeated with what it learnt.
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ from fitline.tables.pieces import Plain
 from fitline.tables.schema import MAX_ASKED_LEVELS, MAX_LEVELS, Field, Kind, Profile, ReadOptions
 from fitline.tables.spelling import NEVER_LEVELS, level_key, shown
 from fitline.tables.spread import Spread, count_distinct
+from fitline.tables.totals import adds_up, totals_error
 from fitline.tables.verdict import PAIRS, agreed_style, choose_style, likely_kind, proven_style
 
 LEVELS = "levels"  # in place of a style
@@ -91,46 +94,58 @@ def _same(one: Floats, other: Floats) -> bool:
 
 
 class Survey:
-    """The summaries so far, starting from the first."""
+    """The summaries so far, starting from the first. It holds no rows but the last."""
 
     def __init__(self, plan: Plan, first: Summary) -> None:
         self.plan = plan
         self.n_rows = 0
         self.spread, self._evidence, self._styles = first.spread, first.evidence, first.styles
-        self._tallies: dict[int, LevelTally] = {}
-        self._sample: list[Floats] = []
+        self.tallies: dict[int, LevelTally] = {}
+        self.assumed: set[tuple[int, str]] = set()  # positions parsed as `Plain`, with its mark
         self._take_rows(first)
 
     def add(self, summary: Summary) -> None:
         """Merge the next batch, and give its level columns codes that hold across batches."""
-        self.spread.add(summary.spread)
-        for j, (seen, styles) in enumerate(zip(summary.evidence, summary.styles, strict=True)):
-            self._evidence[j].add(seen)
-            self._styles[j] &= styles
+        self._weigh(summary.spread, summary.evidence, summary.styles)
         self._take_rows(summary)
+
+    def merge(self, later: Survey) -> Survey:
+        """Take in a survey of the rows that follow. Their codes stay those of its own tallies."""
+        self._weigh(later.spread, later._evidence, later._styles)
+        for j, tally in later.tallies.items():
+            self._tally(j).merge(tally)
+            self._check_levels(j)
+        self.assumed |= later.assumed
+        self.n_rows, self._last = self.n_rows + later.n_rows, later._last
+        return self
+
+    def _weigh(self, spread: Spread, evidence: list[Evidence], styles: list[set[str]]) -> None:
+        self.spread.add(spread)
+        for j, (seen, its_styles) in enumerate(zip(evidence, styles, strict=True)):
+            self._evidence[j].add(seen)
+            self._styles[j] &= its_styles
 
     def _take_rows(self, summary: Summary) -> None:
         for j, (texts, counts) in summary.texts.items():
-            codes = self._count_levels(j, texts, counts)
-            values = summary.values[j]
+            codes, values = self._tally(j).add(texts, counts), summary.values[j]
+            self._check_levels(j)
             values[:] = np.nan if codes is None else codes[values.astype(np.intp)]
-        wanted = min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(self.plan.names)) - self.n_rows
-        if wanted > 0:
-            self._sample.append(summary.values[:, :wanted].copy())
-        self.n_rows += summary.values.shape[1]
+        n_rows = summary.values.shape[1]
+        self._last = summary.values[:, -1].copy(), partial(summary.locate, n_rows - 1)
+        self.n_rows += n_rows
 
-    def _count_levels(self, j: int, texts: Column, counts: NDArray[Any]) -> NDArray[Any] | None:
-        name = self.plan.names[j]
-        asked = name in self.plan.categorical
-        if j not in self._tallies:
-            self._tallies[j] = LevelTally(MAX_ASKED_LEVELS if asked else MAX_LEVELS)
-        codes = self._tallies[j].add(texts, counts)
-        if codes is None and asked:
+    def _tally(self, j: int) -> LevelTally:
+        if j not in self.tallies:
+            asked = self.plan.names[j] in self.plan.categorical
+            self.tallies[j] = LevelTally(MAX_ASKED_LEVELS if asked else MAX_LEVELS)
+        return self.tallies[j]
+
+    def _check_levels(self, j: int) -> None:
+        if self.tallies[j].overflowed and (name := self.plan.names[j]) in self.plan.categorical:
             raise InputError(
                 f"Column {shown(name)} has more levels than the limit of {MAX_ASKED_LEVELS:,}, "
                 "or very long ones. Use a coarser column, or leave it out with --drop."
             )
-        return codes
 
     def _kinds(self) -> list[Kind]:
         return [likely_kind(seen, self.plan.options) for seen in self._evidence]
@@ -178,40 +193,62 @@ class Survey:
         """The verdict on each column, as yet without its levels. It may be an `InputError`."""
         kinds, options = self._kinds(), self.plan.options
         columns = zip(self.plan.names, kinds, self._evidence, self._ties(kinds), strict=True)
-        return [
+        fields = [
             Field(name, kind, (), choose_style(name, kind, seen, options, tie))
             if kind in PAIRS
             else Field(name, kind)
             for name, kind, seen, tie in columns
         ]
+        last, where = self._last
+        if adds_up(last, self.spread, [j for j, kind in enumerate(kinds) if kind == "number"]):
+            raise totals_error(f"{where()} holds the sums of the rows above")
+        return fields
 
     def corrected(self, fields: list[Field]) -> Plan:
         return replace(self.plan, hints={f.name: _style(f) for f in fields})
 
     def holds(self, fields: list[Field]) -> bool:
         """Whether every batch was converted as `fields` says."""
-        return all(
+        marks = {position: f.style for position, f in zip(self.plan.positions, fields, strict=True)}
+        return all(marks[position] == mark for position, mark in self.assumed) and all(
             f.kind == "empty" or _style(f) in styles
             for f, styles in zip(fields, self._styles, strict=True)
         )
 
-    def profiles(self, fields: list[Field]) -> tuple[list[Profile], dict[int, Floats]]:
-        """Also, for each level column, the map from the batches' codes to its sorted levels."""
-        sample = np.concatenate(self._sample, axis=1)
+    def profiles(self, fields: list[Field], head: Callable[[int], Floats]) -> list[Profile]:
+        """`head` gives up to so many of the first rows' values."""
+        sample = head(min(_SAMPLE_ROWS, _SAMPLE_VALUES // len(fields)))
         shares = count_distinct(sample) / np.maximum(1, (~np.isnan(sample)).sum(axis=1))
-        profiles, recodes = [], {}
+        profiles = []
         for j, f in enumerate(fields):
-            if f.kind in PAIRS:
-                present = int(self.spread.count[j])
-                figures: dict[str, Any] = self.spread.describe(j) | {
-                    "distinct_share": float(shares[j])
-                }
-                profiles.append(Profile(f, present, self.n_rows - present, **figures))
-            else:
-                tally = self._tallies.get(j) or LevelTally(0)
-                profile, recodes[j] = tally.profile(f.name, self.n_rows)
-                profiles.append(profile)
-        return profiles, recodes
+            if f.kind not in PAIRS:
+                profiles.append((self.tallies.get(j) or LevelTally(0)).profile(f.name, self.n_rows))
+                continue
+            present, figures = int(self.spread.count[j]), self.spread.describe(j)
+            if f.kind == "number":
+                largest = max(-figures["minimum"], figures["maximum"])
+                f = replace(f, unit=max(self._evidence[j].units, default=""), largest=largest)
+            figures["distinct_share"] = float(shares[j])
+            profiles.append(Profile(f, present, self.n_rows - present, **figures))
+        return profiles
+
+
+def survey_batches(
+    each: Callable[..., Iterator[Summary]], plan: Plan, keep: Callable[[Floats], None]
+) -> Survey | None:
+    """One pass. `each` is as `Input.map`, and `keep` gets each batch's values. None if no rows."""
+    survey, plain = None, Plain()
+    # The first batch improves the plan, which the batches after it must see.
+    for summary in each(lambda *batch: summarise(*batch, plan), lambda: plain):  # noqa: B023
+        if survey:
+            survey.add(summary)
+            survey.assumed.update((position, plain.mark) for position in plain.positions)
+        else:
+            survey, is_repeat = Survey(plan, summary), bool(plan.hints)
+            plan = survey.with_guesses()
+            plain = plain if is_repeat else survey.plain_columns(plan)
+        keep(summary.values)
+    return survey
 
 
 def _style(f: Field) -> str:

@@ -7,6 +7,7 @@ import csv
 import gzip
 import io
 import re
+import sys
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import numpy as np
 from fitline.errors import InputError
 
 MAX_RECORD_BYTES = 1 << 25
+_GZIP = b"\x1f\x8b"
 
 csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
 
@@ -32,7 +34,9 @@ class TextFile:
         try:
             with self.path.open("rb") as raw:
                 total = max(1, self.path.stat().st_size)
-                stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+                stream = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == _GZIP else raw
+                if stream is raw and not self.encoding:
+                    skip -= raw.seek(skip)
                 decoder = codecs.getincrementaldecoder(self.encoding or "utf-8")("fitline-mark")
                 while block := stream.read(size):
                     if self.encoding:
@@ -46,11 +50,20 @@ class TextFile:
             reason = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
             raise InputError(f"Cannot read {self.label}: {reason}.") from None
 
-    def chunks(self, size: int, skip: int, separator: str) -> Iterator[tuple[bytes, int, float]]:
-        """Whole records, with their offset in the text and the share of the file read."""
+    def can_seek(self) -> bool:
+        with self.path.open("rb") as raw:
+            return not self.encoding and raw.read(2) != _GZIP
+
+    def chunks(
+        self, size: int, skip: int, separator: str, stop: int = sys.maxsize
+    ) -> Iterator[tuple[bytes, int, float]]:
+        """Whole records, with their offset in the text and the share of the file read.
+
+        Empty lines go with the record after them, so those that end the text are left out.
+        """
         rest, offset = b"", skip
         for block, progress in self.blocks(size, skip):
-            data = rest + block
+            data = (rest + block)[: stop - offset]
             end = _last_record_end(data, separator)
             if end:
                 yield data[:end], offset, progress
@@ -60,7 +73,9 @@ class TextFile:
                     "which is the limit. Look for a quotation mark that is never closed."
                 )
             rest, offset = data[end:], offset + end
-        if rest:
+            if offset + len(rest) == stop:
+                break
+        if rest.strip(b"\r\n"):
             yield rest, offset, 1.0
 
     def decode(self, data: bytes, offset: int) -> str:
@@ -104,7 +119,11 @@ def count_byte(data: bytes, byte: bytes, end: int | None = None) -> int:
 
 
 def _last_record_end(data: bytes, separator: str) -> int:
-    end = data.rfind(b"\n") + 1 or data.rfind(b"\r", 0, -1) + 1
+    filled = len(data.rstrip(b"\r\n"))
+    if not filled:
+        return 0
+    end = data.rfind(b"\n", 0, filled + 1 + data.startswith(b"\r", filled)) + 1
+    end = end or data.rfind(b"\r", 0, min(filled + 1, len(data) - 1)) + 1
     if b'"' not in data or count_byte(data, b'"', end) % 2 == 0:
         return end
     # Either a quoted cell runs over the line's end, or a quote is an ordinary character (5" nail).

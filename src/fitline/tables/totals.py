@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
 from fitline.design.arrays import Floats
 from fitline.errors import InputError
@@ -23,21 +25,50 @@ _LABEL_COLUMNS = 10
 _FOOT_ROWS = 3  # notes may follow the totals
 
 
-def totals_label(rows: Rows, locate: Locate, levels: Container[str]) -> Cell | None:
-    """A word such as "Total" that is the first text in one of the last rows, and in no other."""
+class Label(NamedTuple):
+    """A word such as "Total" that is the first text in its row."""
+
+    cell: Cell
+    position: int
+
+
+Foot = list[Label | None]  # for each of the last rows
+
+
+def foot_of(rows: Rows, locate: Locate) -> Foot:
     start = max(0, len(rows) - _FOOT_ROWS)
-    columns = [rows.column(j) for j in range(min(rows.num_columns, _LABEL_COLUMNS))]
-    foot = [arrow.to_text(column[start:]).to_pylist() for column in columns]
-    for row, texts in enumerate(zip(*foot, strict=True), start):
-        for column, text in zip(columns, texts, strict=True):
-            key = level_key(text)
-            # "Average" is also a common level, which a few rows may well hold only once.
-            label = _TOTAL.fullmatch(key) or (len(rows) > 30 and _AVERAGE.fullmatch(key))
-            if label and key not in levels and arrow.to_text(column).to_pylist().count(text) == 1:
-                return Cell(text, row, locate)
-            if key not in MISSING and any(map(str.isalpha, key)):
-                break
+    columns = [rows.column(j)[start:] for j in range(min(rows.num_columns, _LABEL_COLUMNS))]
+    texts = zip(*(arrow.to_text(column).to_pylist() for column in columns), strict=True)
+    return [_label(cells, row, locate) for row, cells in enumerate(texts, start)]
+
+
+def _label(texts: Iterable[str], row: int, locate: Locate) -> Label | None:
+    for position, text in enumerate(texts):
+        key = level_key(text)
+        if _TOTAL.fullmatch(key) or _AVERAGE.fullmatch(key):
+            return Label(Cell(text, row, locate), position)
+        if key not in MISSING and any(map(str.isalpha, key)):
+            break
     return None
+
+
+def occurrences(label: Label, rows: Rows) -> tuple[int, int]:
+    """How many of the rows have this label's text in its column, and how many there are."""
+    found = pc.equal(arrow.to_text(rows.column(label.position)), arrow.text_scalar(label.cell.text))
+    return found.true_count, len(rows)
+
+
+def check_foot(foot: Foot, count: Callable[[Label], Iterable[tuple[int, int]]]) -> None:
+    """Refuse a label that no other row has. `count` gives `occurrences` for the whole file."""
+    for label in filter(None, foot[-_FOOT_ROWS:]):
+        times = n_rows = 0
+        for found, length in count(label):
+            times, n_rows = times + found, n_rows + length
+            if times > 1:
+                break
+        # "Average" is also a common level, which a few rows may well hold only once.
+        if times == 1 and (n_rows > 30 or _TOTAL.fullmatch(level_key(label.cell.text))):
+            raise totals_error(str(label.cell))
 
 
 @np.errstate(all="ignore")

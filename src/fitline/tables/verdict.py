@@ -8,10 +8,11 @@ from fitline.errors import InputError
 from fitline.tables.cells import Evidence
 from fitline.tables.dates import ORDERS
 from fitline.tables.numbers import MARKS
-from fitline.tables.schema import FEW_VALUES, Kind, ReadOptions
+from fitline.tables.schema import FEW_VALUES, Field, Kind, ReadOptions
 from fitline.tables.spelling import listed, shown
 
 PAIRS = {"number": MARKS, "date": ORDERS}
+_LEEWAY = 3  # new values may well reach this many times the largest that was fitted on
 
 
 def likely_kind(evidence: Evidence, options: ReadOptions) -> Kind:
@@ -73,6 +74,27 @@ def choose_style(name: str, kind: Kind, evidence: Evidence, options: ReadOptions
             )
         )
     return ""
+
+
+def check_scale(field: Field, seen: Evidence, largest: float) -> None:
+    """Refuse numbers of up to `largest` whose other unit may mean another scale than the field's.
+
+    A sign that is only left off is harmless, unless the sizes suggest 0.075 in place of 7.5%.
+    """
+    unit = max(seen.units, default="")
+    if unit and field.unit:
+        remedy = f"Convert it to {shown(field.unit)}."
+    elif field.unit == "%" and 0 < 100 * largest <= _LEEWAY * field.largest:
+        remedy = "Write 7.5% for 0.075, with the sign."
+    elif unit == "%" and largest > _LEEWAY * field.largest:
+        remedy = "Write it as it was then, without the sign: 0.075 for 7.5%, if it held fractions."
+    else:
+        return
+    now, then = (f"in {shown(u)}" if u else "a bare number" for u in (unit, field.unit))
+    raise InputError(
+        f"Column {shown(field.name)} is {now}, as with {seen.first}, but was {then} when the "
+        f"model was fitted. {remedy}"
+    )
 
 
 def _unreadable(name: str, kind: Kind, evidence: Evidence, styles: list[str]) -> InputError:
