@@ -53,8 +53,7 @@ class FittedModel:
             file.write(model_bytes(self._model))
 
     def __repr__(self) -> str:
-        model = self._model
-        return f"<fitline {model.task} of {model.target.name!r} on {len(model.formula.columns)} columns>"
+        return f"<fitline {self._model.task} model of {self._model.target.name!r}>"
 
 
 class Study:
@@ -88,8 +87,8 @@ class Study:
         return describe(self.result)
 
     def _repr_html_(self) -> str:
-        style = "width:100%;height:700px;border:0"
-        return f'<iframe title="fitline report" style="{style}" srcdoc="{escape(self._page())}"></iframe>'
+        style, page = "width:100%;height:700px;border:0", escape(self._page())
+        return f'<iframe title="fitline report" style="{style}" srcdoc="{page}"></iframe>'
 
 
 def fit(data: Any, target: str, **options: Any) -> Study:

@@ -23,7 +23,8 @@ VERSION_1 = """{
   "columns": [{"name": "x", "kind": "number", "levels": [], "style": "."},
               {"name": "g", "kind": "level", "levels": ["a", "b"], "style": ""}],
   "intercept": [10.0],
-  "numbers": [{"column": 0, "mean": 1.0, "low": 0.0, "high": 4.0, "slope": [2.0], "missing": [0.5]}],
+  "numbers": [{"column": 0, "mean": 1.0, "low": 0.0, "high": 4.0,
+               "slope": [2.0], "missing": [0.5], "held": [0.0, 4.0]}],
   "curves": [{"numbers": [0, 0], "coef": [1.0]}],
   "factors": [{"column": 1, "part": "level", "baseline": 0, "effects": [[0.0], [3.0]],
                "missing": null, "unseen": [1.0]}]}}"""

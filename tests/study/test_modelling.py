@@ -153,3 +153,23 @@ def test_descent_reaches_the_same_model_in_raw_units(rng, options):
     descended = fitline.fit(table, "y", alpha=0.01, **options)
     assert descended.coefficients == pytest.approx(exact.coefficients, rel=0.02, abs=0.02)
     assert descended.result.choice.solver != exact.result.choice.solver
+
+
+def test_one_absurd_cell_is_named_and_spoils_only_its_column(rng):
+    table = pd.DataFrame(rng.normal(size=(300, 2)), columns=["a", "b"])
+    table["y"] = 3 * table.a + 0.3 * table.b + rng.normal(size=300)
+    table.loc[6, "b"] = 999_999_999
+    study = fitline.fit(table, "y")
+    assert study.scores["r2"] > 0.85
+    assert study.coefficients["a"] == pytest.approx(3, abs=0.2)
+    assert "b is 999,999,999 in data row 7" in study.findings[0].message
+
+
+def test_a_long_tail_gives_no_wild_errors_unless_it_follows_the_line(rng):
+    table = pd.DataFrame({"x": rng.lognormal(0, 3, 2300), "z": rng.normal(size=2300)})
+    noisy = table.assign(y=np.log1p(table.x) + 3 * table.z + rng.normal(size=2300))
+    study = fitline.fit(noisy[:300], "y", degree=1)
+    assert study.scores["r2"] > 0.6
+    assert study.model.evaluate(noisy[300:]).scores["r2"] > 0.6
+    straight = fitline.fit(table.assign(y=2 * table.x + rng.normal(0, 2000, 2300)), "y", degree=1)
+    assert predict(straight, pd.DataFrame({"x": [1e12], "z": [0]})) == pytest.approx(2e12, rel=0.05)

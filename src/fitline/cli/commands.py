@@ -80,8 +80,9 @@ def fitline() -> None:
 @click.option("--seed", type=int, default=0, metavar="N", help="For folds and samples. [0]")
 @_reading
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
-# fmt: on
-def fit(data: tuple[str, ...], out: str | None, as_json: bool, no_report: bool, **options: Any) -> None:
+def fit(
+    data: tuple[str, ...], out: str | None, as_json: bool, no_report: bool, **options: Any
+) -> None:
     """Choose, validate and save a model.
 
     DATA is a CSV, TSV, Parquet or xlsx file, or several with the same columns.
@@ -89,6 +90,7 @@ def fit(data: tuple[str, ...], out: str | None, as_json: bool, no_report: bool, 
     from fitline.cli.fitting import fit_and_save
 
     fit_and_save(data, out, as_json, not no_report, options)
+# fmt: on
 
 
 @fitline.command()
@@ -117,7 +119,12 @@ def evaluate(model: str, data: tuple[str, ...], as_json: bool, **reading: Any) -
 
 @fitline.command()
 @click.argument("model")
-@click.option("--sql", "dialect", required=True, type=click.Choice(["duckdb", "postgres", "sqlite"]))
+@click.option(
+    "--sql",
+    "dialect",
+    required=True,
+    type=click.Choice(["duckdb", "postgres", "sqlite"]),
+)
 @click.option("--table", default="data", metavar="NAME", help="The table to predict for. [data]")
 def export(model: str, dialect: str, table: str) -> None:
     """Print a saved model as one SQL query."""

@@ -25,7 +25,7 @@ def print_utf8(text: str) -> None:
 
 @contextmanager
 def harmless_on_a_terminal() -> Iterator[None]:
-    """Bytes reach a file or pipe as they are, and a terminal with control characters spelled out."""
+    """Bytes reach a file or pipe as they are, but a terminal gets no control characters."""
     if not sys.stdout.isatty():
         yield
         return

@@ -50,7 +50,7 @@ def _feature(data: Prepared, column: int, levels: list[Levels], is_curved: bool)
         ]
         notes += [f"{own.n_pooled:,} rare levels pooled"] * bool(own.n_pooled)
         notes += [f"{missing:,} missing, as a level of their own"] * bool(missing)
-        return ColumnUse(field.name, "categories", "; ".join(notes), missing)
+        return ColumnUse(field.name, "categories", "; ".join(notes), missing, None, own.n_pooled)
     mean, is_date = census.mean(column), field.kind == "date"
     notes = [f"as {series(['a trend', *(each.part for each in levels)])}"] * is_date
     notes += ["curved"] * is_curved

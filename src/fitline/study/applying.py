@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 
 from fitline.design.arrays import Floats
 from fitline.errors import InputError
+from fitline.study.formula import Factor, Number
 from fitline.study.model import Model, class_codes
 from fitline.study.result import Scores
-from fitline.study.scoring import baseline_estimates, skill, tally
-from fitline.study.verdict import verdict
+from fitline.study.scoring import baseline_estimates, row_losses, skill, tally
+from fitline.study.verdict import LEAST_SKILL, PLAIN_SKILL, verdict
 from fitline.study.wording import counted, percent, series
 from fitline.tables import UNSEEN, Batch, ReadOptions, read_batches
 from fitline.tables.spelling import listed, shown
@@ -48,17 +50,18 @@ class Novelties:
 
     def notes(self) -> list[str]:
         formula, (unseen, outside, missing) = self._formula, self._counts.copy()
-        for part in (*formula.numbers, *formula.factors):
+        parts: list[Number | Factor] = [*formula.numbers, *formula.factors]
+        for part in parts:
             if part.missing is not None:
                 missing[part.column] = 0
-        curved = any(outside[formula.numbers[j].column] for j in formula.curved)
+        held = any(outside[number.column] for number in formula.numbers if number.held)
         notes = (
             (unseen, "unseen level", "treated as a rare or average level"),
             (
                 outside,
                 "value",
                 "outside the training range, so less certain"
-                + "; curves stay level there" * curved,
+                + " (curves and long tails level off)" * held,
             ),
             (missing, "value", "missing where training had none, and taken as average"),
         )
@@ -112,6 +115,7 @@ class Evaluation:
 
 def evaluate(model: Model, data: Any, options: ReadOptions) -> Evaluation:
     novelties, totals, counts = Novelties(model), list[Any](), Counter[str]()
+    gain = gain_size = 0.0  # over the baseline: the rows' sum, and its standard error
     for batch in read_batches(data, [*model.formula.columns, model.target], options):
         novelties.add(batch)
         actual = _actual(model, batch)
@@ -122,12 +126,13 @@ def evaluate(model: Model, data: Any, options: ReadOptions) -> Evaluation:
             continue
         if model.interval:
             bounds = model.outputs(estimates)
-            counts["covered"] += np.count_nonzero(
-                (bounds["lower"] <= actual) & (actual <= bounds["upper"])
+            counts["covered"] += int(
+                ((bounds["lower"] <= actual) & (actual <= bounds["upper"])).sum()
             )
-        parts = [
-            tally(model, actual, e) for e in (estimates, baseline_estimates(model, len(actual)))
-        ]
+        idle = baseline_estimates(model, len(actual))
+        gains = row_losses(actual, idle) - row_losses(actual, estimates)
+        gain, gain_size = gain + gains.sum(), math.hypot(gain_size, np.linalg.norm(gains))
+        parts = [tally(model, actual, estimates), tally(model, actual, idle)]
         totals = [a + b for a, b in zip(totals, parts, strict=True)] if totals else parts
     if not totals:
         raise InputError(
@@ -144,7 +149,8 @@ def evaluate(model: Model, data: Any, options: ReadOptions) -> Evaluation:
     if skipped := counts["read"] - counts["used"]:
         notes.append(f"Left out {counted(skipped, 'row')} with no target.")
     rows = counted(counts["used"], "row")
-    opening = verdict(model, scores, baseline, skill(scores, baseline) > 0.001, rows)
+    beats = skill(scores, baseline) > (LEAST_SKILL if gain > 2 * gain_size else PLAIN_SKILL)
+    opening = verdict(model, scores, baseline, beats, rows)
     return Evaluation(model.task, counts["used"], opening, scores, baseline, notes)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,11 +34,11 @@ class Census:
         with np.errstate(all="ignore"):
             total = columns @ weight
         n_missing, present = np.zeros(len(fields)), np.full(len(fields), weight.sum())
-        for j in np.flatnonzero(np.isnan(total)):
+        for j in np.flatnonzero(np.isnan(total)).tolist():
             has = ~np.isnan(columns[j])
             n_missing[j], present[j] = len(rows) - has.sum(), weight[has].sum()
             total[j] = columns[j, has] @ weight[has]
-        levels = {}
+        levels: dict[tuple[int, Part], Any] = {}
         for j, field in enumerate(fields):
             for part in _parts(field):
                 size = len(level_names(field, part))

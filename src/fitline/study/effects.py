@@ -69,7 +69,8 @@ def _values_to_show(data: Prepared, j: int) -> Floats:
         return distinct
     # The far tails would take up the chart, and few rows vouch for the model there.
     low, high = np.quantile(values, [0.005, 0.995])
-    grid = np.linspace(*((low, high) if low < high else distinct[[0, -1]]), _GRID)
+    low, high = (low, high) if low < high else (distinct[0], distinct[-1])
+    grid: Floats = np.linspace(low, high, _GRID)
     if data.encoding.fields[column].kind == "date" and grid[-1] - grid[0] > 7 * _GRID:
         return np.asarray(grid[0] + np.floor((grid - grid[0]) / 7) * 7)  # all on one weekday
     return grid

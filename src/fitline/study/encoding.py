@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fitline.design.arrays import Floats, Indices
+from fitline.design.arrays import Array, Floats, Indices
 from fitline.design.block import Transform
 from fitline.design.lazy import cached_property
 from fitline.features.polynomial import Polynomial, Term, term_name
@@ -129,7 +129,7 @@ class Encoding(Transform):
         Standardising magnifies a rare indicator, and a penalty this many times larger undoes that.
         """
         census = self.census
-        shares = [census.present[self.numbers[self.gaps]]]
+        shares: list[Array] = [census.present[self.numbers[self.gaps]]]
         shares += [np.bincount(np.maximum(x.slots, 0), x.weights)[1:] for x in self.levels]
         share = np.concatenate(shares) / census.weight
         rarities = np.ones(self.n_columns)
@@ -190,7 +190,7 @@ def plan_encoding(fields: Sequence[Field], census: Census, pool_rare: bool) -> E
             # A missing date has its indicator already.
             slots = _pooled(column, np.append(weights[:-1], 0), 0).slots
             levels.append(Levels(column, part, np.append(slots[:-1], 0), weights, None))
-    means = np.array([census.mean(column) for column in numbers])
+    means = np.array([census.mean(column) for column in numbers.tolist()])
     gaps = np.flatnonzero(census.n_missing[numbers])
     return Encoding(fields, census, numbers, means, gaps, [x for x in levels if x.n_terms > 0])
 

@@ -21,8 +21,11 @@ from fitline.study.verdict import NO_BETTER
 from fitline.study.wording import counted, number, percent, series
 from fitline.tables import Profile
 
-_RARE_CLASS = 0.2
+_RARE_CLASS = 0.4  # of an even share
+_OVERFITTING = 0.15  # how far the skill on training rows exceeds that on held-out ones
+_DOMINANT = 0.3  # of the squared error, in 1% of the rows
 _FEW_CLASS_VALUES = 10
+_LEAST_ROWS = 30  # to speak of outliers or skew
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Case:
     held_out: Predictions | None
     validation: Validation | None
     training: Scores
-    training_baseline: Scores
+    training_skill: float
     shares: Floats  # each column's importance
     effects: list[Effect]
 
@@ -47,16 +50,16 @@ def find_all(case: Case) -> list[Finding]:
 
 def _trust(case: Case) -> Iterator[Finding]:
     if case.validation is None:
-        missing = "" if case.fit.model.classes else ", and predictions come without an interval"
         yield Finding(
             "too_few_rows",
-            f"There are too few rows to validate, so nothing says how good the model is{missing}.",
+            "There are too few separate rows to validate, so nothing says how good the model is"
+            + ("." if case.fit.model.classes else ", and predictions come without an interval."),
             "Add rows before relying on it.",
         )
     elif not case.validation.beats_baseline:
         yield Finding(
             "no_signal",
-            f"Allowing for chance, the model is {NO_BETTER}, so its coefficients mean little.",
+            f"As the model is {NO_BETTER}, its coefficients mean little.",
             "Do not use it yet: look for more telling columns, or add rows.",
         )
     if warning := case.fit.solution.warning:
@@ -68,8 +71,10 @@ def _leaks(case: Case) -> Iterator[Finding]:
     for name, explained in leaking_columns(case.data, case.shares)[:3]:
         yield Finding(
             "leak",
-            f"{name} gives the target away: alone it explains {percent(explained)} of {case.target.name}.",
-            f"If it is only known afterwards, the scores are too good: refit with --drop {shlex.quote(name)}.",
+            f"{name} may give the target away: alone it explains {percent(explained)} of "
+            f"{case.target.name}.",
+            "If it is only known afterwards, it is a leak and the scores are too good: refit with "
+            f"--drop {shlex.quote(name)}.",
         )
 
 
@@ -77,12 +82,12 @@ def _drivers(case: Case) -> Iterator[Finding]:
     if not case.effects or (case.validation and not case.validation.beats_baseline):
         return
     main = [e for e in case.effects[:3] if e.importance >= 0.1 * case.effects[0].importance]
-    names = series([f"{effect.column} ({_direction(effect)})" for effect in main])
-    one = len(main) == 1
+    positive, many = case.fit.model.positive, len(main) > 1
+    subject = case.target.name if positive is None else f"The chance of “{positive}”"
     yield Finding(
         "drivers",
-        f"The main {'driver is' if one else 'drivers are'} {names}.",
-        f"Check that {'it is' if one else 'each is'} known at prediction time, and --drop it if not.",
+        f"{subject} depends most on {series([e.column + _direction(e) for e in main])}.",
+        f"Check that {'each' if many else 'it'} is known at prediction time, and --drop it if not.",
         is_warning=False,
     )
 
@@ -90,91 +95,126 @@ def _drivers(case: Case) -> Iterator[Finding]:
 def _direction(effect: Effect) -> str:
     curve = effect.predictions[:, 0]
     if effect.predictions.shape[1] > 1 or not np.ptp(curve) or effect.kind == "date":
-        return f"{percent(effect.importance)} of the influence"
+        return ""
     if effect.kind == "level":
-        return f"highest for {effect.values[curve.argmax()]}"
+        return f" (highest for {effect.values[curve.argmax()]})"
     rise = curve[-1] - curve[0]
     if abs(rise) < 0.7 * np.ptp(curve):
-        return "along a curve"
-    return "more raises it" if rise > 0 else "more lowers it"
+        return " (along a curve)"
+    return " (more raises it)" if rise > 0 else " (more lowers it)"
 
 
 def _fit_quality(case: Case) -> Iterator[Finding]:
-    validation, options = case.validation, case.options
+    validation, options, has_classes = case.validation, case.options, bool(case.fit.model.classes)
     if validation is None:
         return
-    new, old = (
-        skill(validation.scores, validation.baseline),
-        skill(case.training, case.training_baseline),
-    )
-    key, name = ("log_loss", "log loss") if case.fit.model.classes else ("rmse", "error (RMSE)")
-    errors = f"{number(case.training[key])} on the rows it learnt from and {number(validation.scores[key])} on new ones"
-    if old - new > 0.15:
+    if case.training_skill - max(0, skill(validation.scores, validation.baseline)) > _OVERFITTING:
+        key, name = ("log_loss", "log loss") if has_classes else ("rmse", "error (RMSE)")
         remedy = "add rows or drop weak columns"
         if options.fixed_alpha is not None or (options.fixed_degree or 1) > 1:
             remedy = "let cross-validation choose the penalty and degree, or add rows"
         yield Finding(
             "overfitting",
-            f"The model overfits: its {name} is {errors}.",
+            f"The model overfits: its {name} is {number(case.training[key])} on the rows it "
+            f"learnt from, but {number(validation.scores[key])} on new ones.",
             f"Expect the second figure; to close the gap, {remedy}.",
         )
-    elif old < (0.1 if case.fit.model.classes else 0.3) and (
-        validation.beats_baseline or options.fixed_degree
-    ):
-        remedy = "add more telling columns" if options.fixed_degree is None else "try --degree auto"
-        yield Finding(
-            "underfitting",
-            f"The model may underfit: it leaves most of {case.target.name} unexplained, even on the rows it learnt from.",
-            f"More rows will help little; {remedy}.",
-        )
+    elif case.training_skill < (0.1 if has_classes else 0.3):
+        remedy = "try --degree auto" if options.fixed_degree else "add more telling columns"
+        remedy = "try a smaller --alpha" if options.alpha else remedy
+        if validation.beats_baseline or options.fixed_degree:
+            yield Finding(
+                "underfitting",
+                f"The model may underfit: it leaves most of {case.target.name} unexplained, even "
+                "on the rows it learnt from.",
+                f"More rows will help little; {remedy}.",
+            )
 
 
 def _imbalance(case: Case) -> Iterator[Finding]:
-    model, validation = case.fit.model, case.validation
-    if not model.classes:
-        return
+    model, options = case.fit.model, case.options
     shares = np.array(model.baseline)
     rare = int(np.where(shares > 0, shares, np.inf).argmin())
-    if shares[rare] >= 2 * _RARE_CLASS / len(shares):
+    if not model.classes or shares[rare] >= _RARE_CLASS / len(shares):
         return
-    fact = f"The classes are imbalanced: “{model.classes[rare]}” is {percent(shares[rare])} of the rows, so accuracy flatters."
-    if validation and validation.confusion is not None and validation.confusion[rare].any():
-        found, called = validation.confusion[rare, rare], validation.confusion[:, rare].sum()
-        fact += (
-            f" The model finds {percent(found / validation.confusion[rare].sum())} of them"
-            if found
-            else " The model finds none of them"
-        )
-        fact += (
-            f", and is right {percent(found / called)} of the times it says so." if found else "."
-        )
     step = "Judge it by macro F1, and merge or add to the rare classes."
     if model.positive is not None:
         option = "--cost-fn" if model.classes[rare] == model.positive else "--cost-fp"
-        step = f"To find more, say what a miss costs against a false alarm, as in {option} 5."
-        if case.options.cost_fn or case.options.cost_fp:
-            step = "Change --cost-fn and --cost-fp to trade misses against false alarms."
-    yield Finding("imbalance", fact, step)
+        step = f"To find more, say how many false alarms a miss is worth, as in {option} 5."
+    fact = f"The classes are imbalanced: “{model.classes[rare]}” is {percent(shares[rare])} of rows"
+    if options.cost_fn or options.cost_fp:
+        yield Finding("imbalance", f"{fact}.", "Judge the model by cost, not accuracy.", False)
+    else:
+        yield Finding("imbalance", f"{fact}, so accuracy flatters.{_catch(case, rare)}", step)
+
+
+def _catch(case: Case, code: int) -> str:
+    """Recall and precision of one class, as a sentence."""
+    confusion = case.validation.confusion if case.validation else None
+    if confusion is None or not confusion[code].any():
+        return ""
+    found, label = confusion[code, code], case.fit.model.classes[code]
+    if not found:
+        return f" The model finds none of the “{label}” rows."
+    return (
+        f" The model finds {percent(found / confusion[code].sum())} of the “{label}” rows, and "
+        f"{percent(found / confusion[:, code].sum())} of those it flags are right."
+    )
+
+
+def _costs(case: Case) -> Iterator[Finding]:
+    model, options = case.fit.model, case.options
+    table = case.validation.thresholds if case.validation else None
+    if table is None or model.threshold is None or not (options.cost_fn or options.cost_fp):
+        return
+    (cost_fp, cost_fn), total = options.costs, table.positives + table.negatives
+    cost = table.at(model.threshold).cost(cost_fp, cost_fn) / total
+    idle = min(cost_fp * table.negatives, cost_fn * table.positives) / total
+    yield Finding(
+        "threshold",
+        f"At the threshold of {number(model.threshold)} that the costs set, errors cost "
+        f"{number(cost)} a row, against {number(idle)} for treating all rows alike."
+        + _catch(case, model.classes.index(model.positive)),
+        "Change --cost-fn and --cost-fp to trade misses against false alarms.",
+        is_warning=cost >= idle,
+    )
 
 
 def _outliers(case: Case) -> Iterator[Finding]:
     held_out, validation = case.held_out, case.validation
-    if held_out is None or validation is None or case.fit.model.classes or len(held_out.rows) < 30:
+    if held_out is None or validation is None or case.fit.model.classes:
         return
     rows = held_out.rows
+    if len(rows) < _LEAST_ROWS or skill(validation.scores, validation.baseline) > 1 - 1e-9:
+        return
     losses = rows.weight * row_losses(rows.y, held_out.estimates)
     worst = np.argsort(-losses)[: max(1, len(losses) // 100)]
-    total = losses.sum()
-    if skill(validation.scores, validation.baseline) > 1 - 1e-9:
-        return
-    few = worst[: np.cumsum(losses[worst]).searchsorted(0.3 * total) + 1]
-    if (share := losses[few].sum() / total) >= 0.3:
-        numbers = series([f"{row + 1:,}" for row in rows.row_numbers()[few]], 4)
+    shares = np.cumsum(losses[worst]) / losses.sum()
+    if shares[-1] >= _DOMINANT:
+        count = int(shares.searchsorted(_DOMINANT)) + 1
+        numbers = series([str(row + 1) for row in rows.row_numbers()[worst[:count]]], 4)
         yield Finding(
             "outliers",
-            f"Just {len(few):,} of {len(losses):,} rows cause{'s' * (len(few) == 1)} {percent(share)} of the squared error: "
-            f"data row{'s' * (len(few) > 1)} {numbers}.",
+            f"{percent(shares[count - 1])} of the squared error comes from just {count:,} of "
+            f"{len(rows):,} rows: data row{'s' * (count > 1)} {numbers}.",
             "Check for typing errors or special cases there.",
+        )
+
+
+def _strays(case: Case) -> Iterator[Finding]:
+    data, rows = case.data, case.data.sample.rows
+    # Only a value that holds nearly all of its column's spread can undo the column's coefficient.
+    cells = [
+        f"{data.encoding.fields[j].name} is {number(rows.X[i, j])} in data row {rows.index[i] + 1}"
+        for i, j in data.strays
+        if (rows.X[i, j] - np.nanmean(rows.X[:, j])) ** 2
+        > 0.8 * len(rows) * np.nanvar(rows.X[:, j])
+    ]
+    if cells:
+        yield Finding(
+            "extreme_values",
+            f"{series(cells, 2)}, so far from the rest that it decides the column's effect.",
+            "If it is a typing error or a code for missing, correct or empty the cell and refit.",
         )
 
 
@@ -182,52 +222,58 @@ def _collinearity(case: Case) -> Iterator[Finding]:
     if names := collinear_columns(case.data, case.shares):
         yield Finding(
             "collinearity",
-            f"{series(names, 4)} are collinear: they carry nearly the same information.",
-            "Predictions are unharmed, but drop all but one before reading their coefficients.",
+            f"{series(names, 4)} are collinear: each nearly follows from the rest.",
+            "Predictions are unharmed, but drop the spare ones before reading their coefficients.",
             is_warning=False,
         )
 
 
 def _target_shape(case: Case) -> Iterator[Finding]:
-    target, rows = case.target, case.data.sample.rows
+    target, y, options = case.target, case.data.sample.rows.y, case.options
     if case.fit.model.classes:
         return
-    if case.options.task is None and target.whole and 0 < len(target.values) <= _FEW_CLASS_VALUES:
+    if options.task is None and target.whole and 0 < len(target.values) <= _FEW_CLASS_VALUES:
         yield Finding(
             "task",
-            f"{target.name} has only {len(target.values)} whole values, and was treated as a number.",
+            f"{target.name} has only {len(target.values)} whole values, and was taken as a number.",
             "If they stand for classes, refit with --task classification.",
         )
-    elif target.minimum > 0 and not case.options.log_target and len(rows) >= 30:
-        is_exact = skill(case.training, case.training_baseline) > 0.99
-        if np.mean(((rows.y - target.mean) / target.sd) ** 3) > 1.5 and not is_exact:
-            yield Finding(
-                "skewed_target",
-                f"{target.name} has a long tail of large values, which weigh heavily in the fit.",
-                "Try --log-target, and keep it if the errors shrink.",
-                is_warning=False,
-            )
+        return
+    may_gain = target.minimum > 0 and not options.log_target and case.training_skill < 0.99
+    if may_gain and len(y) >= _LEAST_ROWS and np.mean(((y - target.mean) / target.sd) ** 3) > 1.5:
+        yield Finding(
+            "skewed_target",
+            f"{target.name} has a long tail of large values, which weigh heavily in the fit.",
+            "Try --log-target, and keep it if the errors shrink.",
+            is_warning=False,
+        )
 
 
-def _table(case: Case) -> Iterator[Finding]:
+def _duplicates(case: Case) -> Iterator[Finding]:
     data = case.data
-    copies = len(data.distinct) - data.distinct.max() - 1
+    copies = len(data.distinct) - int(data.distinct.max()) - 1
     if data.folds.copies and data.source is None and copies >= 0.01 * len(data.distinct):
         yield Finding(
             "duplicates",
-            f"{counted(copies, 'row')} repeat{'s' * int(copies == 1)} an earlier one exactly. Copies count in the fit, but never help to predict one another.",
+            f"There are duplicates: {counted(copies, 'row')} with the same values as an earlier "
+            "one. They count in the fit, but never help to predict one another.",
             "Remove them if they are accidents.",
             is_warning=False,
         )
-    fields = case.fit.model.formula.columns
-    if codes := [f.name for f in fields if f.kind == "number" and is_named_like_an_id(f.name)]:
+
+
+def _codes(case: Case) -> Iterator[Finding]:
+    columns = case.fit.model.formula.columns
+    if codes := [c.name for c in columns if c.kind == "number" and is_named_like_an_id(c.name)]:
         yield Finding(
             "codes",
-            f"{series(codes)} may hold codes, but {'was' if len(codes) == 1 else 'were'} used as a quantity.",
-            f"If so, refit with --categorical {shlex.quote(codes[0])}, or --group if new ones will turn up.",
+            f"{series(codes)} may hold codes, which the model took for quantities.",
+            f"If so, refit with --categorical {shlex.quote(codes[0])}, or with --group if new "
+            "codes will turn up.",
         )
 
 
 _CHECKS: list[Callable[[Case], Iterator[Finding]]] = [
-    _leaks, _trust, _drivers, _imbalance, _fit_quality, _outliers, _target_shape, _collinearity, _table,
+    _leaks, _trust, _strays, _drivers, _costs, _imbalance, _fit_quality, _outliers,
+    _target_shape, _collinearity, _duplicates, _codes,
 ]  # fmt: skip

@@ -7,12 +7,10 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from msgspec import structs
 
 from fitline.design.arrays import Floats
-from fitline.design.block import Block
-from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
+from fitline.metrics import ErrorSums
 from fitline.solvers.choose import measure, solve
 from fitline.solvers.problem import Problem, Solution
 from fitline.study.encoding import Encoding
@@ -21,6 +19,7 @@ from fitline.study.options import Options
 from fitline.study.prepared import Prepared
 from fitline.study.scoring import baseline_of
 from fitline.study.search import Recipe, Search
+from fitline.study.tails import tail_margins, with_holds
 
 if TYPE_CHECKING:
     from fitline.inference.summary import Summary
@@ -28,6 +27,9 @@ if TYPE_CHECKING:
 # With this many rows for each coefficient, a model's error is within 0.5% of that from all rows.
 _AMPLE_ROWS_PER_TERM = 200
 _MOST_HEADROOM = 20.0
+_NEARLY_EXACT = (
+    0.001  # of the target's variance, left by a line that is trusted however far it goes
+)
 
 
 @dataclass(frozen=True)
@@ -109,41 +111,45 @@ class Fitter:
             return solution, coefficients_only(raw, encoding.names(), classes, True, fitted)
         return solution, summarise(fitted, encoding.names(), classes, units=units, reported=raw)
 
-    @cached_property
-    def costs(self) -> tuple[float, float]:
-        return float(self._options.cost_fp or 1), float(self._options.cost_fn or 1)
-
     def _model(self, recipe: Recipe, solution: Solution, folds: frozenset[int]) -> Model:
-        data, target, (cost_fp, cost_fn) = self._data, self._data.target, self.costs
+        data, target, (cost_fp, cost_fn) = self._data, self._data.target, self._options.costs
         encoding = data.encoding.with_curves(recipe.family.curves)
+        formula = encoding.formula(solution.coef, solution.intercept)
         kept = np.flatnonzero(np.isin(data.sample.rows.fold, list(folds)))
         y, weight = data.sample.rows.y[kept], data.sample.rows.weight[kept]
-        model = Model(
+        has_tails = len(data.tailed) and self._options.fixed_alpha is None
+        scale = None
+        if target.log or has_tails or formula.curves:
+            X, margins = data.X.T[:, kept].T, {}
+            scores, fitted = formula.scores(X), target.fitted(y)
+            unexplained = 1.0 if target.classes else _unexplained(fitted, scores[0], weight)
+            if has_tails and unexplained > _NEARLY_EXACT:
+                residuals = target.loss.evaluate(scores, fitted)[1]
+                margins = tail_margins(formula, data.tailed, X, residuals)
+            formula = with_holds(formula, margins, None if folds == data.folds.everything else X)
+            scale = _log_scale(scores[0], y, weight, unexplained) if target.log else None
+        return Model(
             target=target.field,
             classes=target.classes,
             positive=target.positive,
             # Where probabilities are calibrated, calling a row positive pays from here on.
             threshold=None if target.positive is None else cost_fp / (cost_fp + cost_fn),
+            log_target=scale,
             baseline=baseline_of(y, weight, len(target.classes)),
-            formula=encoding.formula(solution.coef, solution.intercept),
+            formula=formula,
         )
-        if not target.log:
-            return model
-        scale = _log_scale(model.formula.scores(data.X)[0, kept], Block(y, y, weight))
-        return structs.replace(model, log_target=scale)
 
 
-def _log_scale(scores: Floats, rows: Block) -> LogScale:
+def _unexplained(y: Floats, scores: Floats, weight: Floats) -> float:
+    errors = ErrorSums.from_predictions(y, scores, sample_weight=weight)
+    return float(errors.squared / errors.scatter) if errors.scatter else 1.0
+
+
+def _log_scale(scores: Floats, y: Floats, weight: Floats, unexplained: float) -> LogScale:
     """The factor makes the mean prediction the mean target, which exp(mean log) falls short of.
 
     The exponential magnifies errors, so predictions may pass the largest target only by a margin
     that grows as the fit nears perfection.
     """
-    logs, weight = np.log(rows.y), rows.weight
-    spread = weight @ (logs - np.average(logs, weights=weight)) ** 2
-    unexplained = weight @ (logs - scores) ** 2
-    headroom = min(_MOST_HEADROOM, 0.01 * spread / unexplained if unexplained else math.inf)
-    ceiling = float(logs.max() + headroom)
-    return LogScale(
-        float(weight @ rows.y / (weight @ np.exp(np.minimum(scores, ceiling)))), ceiling
-    )
+    ceiling = math.log(y.max()) + min(_MOST_HEADROOM, 0.01 / max(unexplained, 1e-9))
+    return LogScale(float(weight @ y / (weight @ np.exp(np.minimum(scores, ceiling)))), ceiling)

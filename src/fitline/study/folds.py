@@ -69,7 +69,9 @@ def make_folds(
     units = distinct if copies else np.arange(len(rows))
     strata = rows.y if n_classes else np.zeros(len(rows))
     if units.max() + 1 < LEAST_ROWS:
-        folds = _no_folds(f"there are fewer than {LEAST_ROWS}{' different' * copies} rows")
+        folds = _no_folds(
+            f"there are too few rows: it takes {LEAST_ROWS}{' different ones' * copies}"
+        )
     elif n_classes and np.sort(np.bincount(_per_unit(units, strata)))[-2] < 2:
         folds = _no_folds("only one class has more than a single row")
     elif roles.time is not None:
@@ -147,5 +149,5 @@ def _forward(times: Floats, name: str) -> Folds:
         return np.where(np.isnan(when), len(starts), starts[1:].searchsorted(when, "right"))
 
     tested = counted(min(N_FOLDS, len(starts) - 1), "period")
-    method = f"Forward in {name}: the last {tested} of {len(starts)}, each predicted from those before it."
+    method = f"Forward in {name}: the last {tested} of {len(starts)}, each from those before it."
     return Folds(period, len(starts), method, name)

@@ -36,6 +36,7 @@ class Number(Struct, frozen=True, forbid_unknown_fields=True):
     high: float
     slope: Outputs
     missing: Outputs | None  # None if no training row lacked it
+    held: tuple[float, float] | None = None  # bounds on the value, here and in every curve
 
 
 class Curve(Struct, frozen=True, forbid_unknown_fields=True):
@@ -85,7 +86,7 @@ def level_codes(values: Floats, part: Part, n_levels: int) -> Indices:
 
 
 class Formula(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
-    """A number that is in any curve is held within its training range, in all of its terms."""
+    """Score = intercept + what each number, curve and factor adds."""
 
     columns: tuple[Field, ...]
     intercept: Outputs
@@ -112,8 +113,9 @@ class Formula(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         """Numbers × rows, and which of them are missing."""
         columns, means, _, _ = self._arrays
         values = X.T[columns]
-        for j in self.curved:
-            np.clip(values[j], self.numbers[j].low, self.numbers[j].high, out=values[j])
+        for row, number in zip(values, self.numbers, strict=True):
+            if number.held:
+                np.clip(row, *number.held, out=row)
         values -= means[:, None]
         missing = np.isnan(values)
         values[missing] = 0.0
@@ -138,7 +140,7 @@ class Formula(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
             scores += if_missing @ missing
         for _, part in self._nonlinear(X, values):
             scores += part
-        return scores
+        return np.asarray(scores)
 
     def contributions(self, X: Floats) -> Floats:
         """Columns × outputs × rows. A product counts in full for each of its columns."""
@@ -149,7 +151,7 @@ class Formula(Struct, frozen=True, forbid_unknown_fields=True, dict=True):
         parts[columns] += if_missing.T[..., None] * missing[:, None]
         for read, part in self._nonlinear(X, values):
             parts[list(read)] += part
-        return parts
+        return np.asarray(parts)
 
     def coefficients(self) -> dict[str, Floats]:
         """Each term's outputs in the columns' own units. Pooled levels repeat their pool's."""

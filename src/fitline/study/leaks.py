@@ -17,7 +17,7 @@ _MOST_INFLATION = 100.0
 
 
 def leaking_columns(data: Prepared, shares: Floats) -> list[tuple[str, float]]:
-    """The important columns that nearly settle the target alone, with how much of it they explain."""
+    """The important columns that nearly settle the target alone, and how much they explain."""
     rows, fields = data.sample.thinned(_ROWS, seed_for("leaks")).rows, data.encoding.fields
     if len(shares) < 2 or len(rows) < 20:
         return []

@@ -71,7 +71,7 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
     def decide(self, probabilities: Floats) -> Indices:
         """Each row's predicted position in `classes`."""
-        if self.positive is None:
+        if self.positive is None or self.threshold is None:
             return np.asarray(probabilities.argmax(axis=1))
         positive = self.classes.index(self.positive)
         return np.where(probabilities[:, positive] >= self.threshold, positive, 1 - positive)

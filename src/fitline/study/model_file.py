@@ -15,8 +15,6 @@ from fitline.study.options import MAX_DEGREE
 from fitline.tables import Field, ReadOptions, level_key
 from fitline.tables.files import StrPath
 
-MAX_BYTES = 1 << 28
-
 
 class _Header(msgspec.Struct):
     format: str
@@ -37,7 +35,9 @@ def load_model(path: StrPath) -> Model:
     file = model_path(path)
     try:
         with file.open("rb") as stream:
-            text = stream.read(MAX_BYTES).removeprefix(b"\xef\xbb\xbf")
+            text = stream.read(1 << 10).removeprefix(b"\xef\xbb\xbf")
+            if text.lstrip().startswith(b"{"):  # a table given by mistake is not read whole
+                text += stream.read()
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read the model {file}: {reason}. Check the name.") from None
@@ -125,6 +125,8 @@ def _formula_faults(formula: Formula, n_outputs: int) -> Iterator[str]:
             or not number.low <= number.mean <= number.high
         ):
             yield "a number has the wrong column or range"
+        if number.held and not number.held[0] <= number.held[1]:
+            yield "a number is held between bounds that cross"
         outputs += [number.slope, number.missing]
     for curve in formula.curves:
         known = all(0 <= j < len(formula.numbers) for j in curve.numbers)

@@ -102,6 +102,11 @@ class Options:
         return ReadOptions(self.encoding, self.decimal, self.date_format, self.sheet)
 
     @property
+    def costs(self) -> tuple[float, float]:
+        """Of a false positive and of a false negative."""
+        return float(self.cost_fp or 1), float(self.cost_fn or 1)
+
+    @property
     def fixed_alpha(self) -> float | None:
         return 0.0 if self.penalty == "none" else self.alpha
 

@@ -22,6 +22,7 @@ from fitline.study.folds import Folds, make_folds
 from fitline.study.options import Options
 from fitline.study.roles import Roles, assign_roles, nothing_to_learn_from
 from fitline.study.rows import Labeller, Sample, distinct_rows, draw, sampling_rates, seed_for
+from fitline.study.tails import long_tailed, stray_cells
 from fitline.study.target import Target, describe_target, no_variety, positive_class
 from fitline.study.wording import number
 from fitline.tables import Table
@@ -56,6 +57,14 @@ class Prepared:
         rows = self.sample.rows
         rows = replace(rows, y=target.fitted(rows.y), fold=rows.fold if folded else None)
         return Design(MemorySource(rows), [encoding], encoding.names())
+
+    @cached_property
+    def tailed(self) -> Indices:
+        return long_tailed(self.encoding, self.sample.rows.X)
+
+    @cached_property
+    def strays(self) -> list[tuple[int, int]]:
+        return stray_cells(self.sample.rows.X, self.encoding.numbers[self.tailed])
 
     @cached_property
     def X(self) -> np.ndarray:

@@ -124,6 +124,7 @@ class ColumnUse:
     note: str = ""  # a phrase, such as "2 missing, filled with the mean 43.9" or "free text"
     n_missing: int = 0
     fill: float | None = None  # what a missing number or date is taken to be
+    n_pooled: int = 0  # rare levels that share one effect
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from fitline.study.model import Model
 from fitline.study.options import Options
 from fitline.study.prepared import prepare
 from fitline.study.result import Coefficients, Result
-from fitline.study.scoring import baseline_estimates, tally
+from fitline.study.scoring import baseline_estimates, skill, tally
 from fitline.study.validation import hold_out, interval, validate
 from fitline.study.verdict import unvalidated, verdict
 from fitline.study.wording import series
@@ -61,15 +61,14 @@ def _study(table: Table, options: Options, paths: list[str]) -> Result:
     shares = importances(model, data)
     effects = main_effects(model, data, shares)
     profile = table.profiles[table.target]
-    case = Case(
-        data, options, profile, fit, held_out, validation, training, baseline, shares, effects
-    )
+    gain = skill(training, baseline)
+    case = Case(data, options, profile, fit, held_out, validation, training, gain, shares, effects)
     return Result(
         source=series([Path(path).name for path in paths], 2) or "the table",
         command=options.command(paths or ["DATA"]),
         model=model,
-        cost_fp=fitter.costs[0],
-        cost_fn=fitter.costs[1],
+        cost_fp=options.costs[0],
+        cost_fn=options.costs[1],
         verdict=opening,
         findings=find_all(case),
         validation=validation,

@@ -43,7 +43,11 @@ class Search:
         encoding, target, degree = data.encoding, data.target, options.fixed_degree
         size = max(_LEAST_ROWS, _ROWS_PER_TERM * encoding.n_columns * target.loss.n_outputs)
         size = min(size, max(_MOST_VALUES // encoding.n_columns, _SCREENING_ROWS))
-        sample = data.sample.thinned(size, seed_for("search", options.seed))
+        sample = data.sample
+        if data.strays:  # the error of one such row would decide every choice
+            ordinary = np.delete(np.arange(len(sample.rows)), [row for row, _ in data.strays])
+            sample = replace(sample, rows=sample.rows[ordinary])
+        sample = sample.thinned(size, seed_for("search", options.seed))
         self._data, self._options = data, options
         self._screened = sample.thinned(_SCREENING_ROWS, seed_for("screen", options.seed))
         self._powers = (
@@ -94,7 +98,7 @@ class Search:
         )
 
     def _curved(self, straight: Trial, folds: frozenset[int]) -> dict[int, Trial]:
-        """Curves are screened again within each split, or they would be judged on their own rows."""
+        """Curves are screened again in each split, or they would be judged on their own rows."""
 
         def family(training: frozenset[int], degree: int) -> Family:
             curves = self._curves(straight.family, straight.best, training)[degree]

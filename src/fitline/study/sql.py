@@ -94,7 +94,8 @@ def _outputs(model: Model, writer: _Writer, scores: list[str]) -> dict[str, str]
     else:
         yes = model.classes.index(model.positive)
         chances = [f"1 / (1 + {writer.exp('-' * (k == yes) + scores[0], 600)})" for k in (0, 1)]
-        prediction = f"CASE WHEN {chances[yes]} >= {_real(model.threshold or 0.0)} THEN {labels[yes]} ELSE {labels[1 - yes]} END"
+        is_positive = f"{chances[yes]} >= {_real(model.threshold or 0.0)}"
+        prediction = f"CASE WHEN {is_positive} THEN {labels[yes]} ELSE {labels[1 - yes]} END"
     names = (f"probability_{label}" for label in model.classes)
     return {"prediction": prediction, **dict(zip(names, chances, strict=True))}
 
@@ -105,7 +106,7 @@ class _Writer:
 
     def score(self, k: int) -> str:
         formula = self._formula
-        centred = [self._centred(n, j in formula.curved) for j, n in enumerate(formula.numbers)]
+        centred = list(map(self._centred, formula.numbers))
         addends = [f"CAST({_real(formula.intercept[k])} AS {self.dialect.double})"]
         for number, value in zip(formula.numbers, centred, strict=True):
             missing = number.missing[k] if number.missing else 0.0
@@ -123,7 +124,7 @@ class _Writer:
         return f"EXP({self._clipped(power, -600, ceiling)})"
 
     def text(self, text: str) -> str:
-        """Control characters and backslashes go by number, so no terminal or setting can misread them."""
+        """Control characters and backslashes go by number, so that nothing can misread them."""
         runs = [
             "'" + "".join(run).replace("'", "''") + "'"
             if is_plain
@@ -147,14 +148,15 @@ class _Writer:
         cell = self._column(column)
         return f"CASE WHEN CAST({cell} AS TEXT) {self.dialect.has_digit} THEN {cell} END"
 
-    def _centred(self, number: Number, is_curved: bool) -> str:
+    def _centred(self, number: Number) -> str:
         value, double = self._present(number.column), self.dialect.double
         if self._formula.columns[number.column].kind == "date":
             value = f"CAST({self.dialect.seconds.format(value)} AS {double}) / 86400"
         else:
             value = f"CAST({value} AS {double})"
-        if is_curved:  # LEAST and GREATEST would turn NULL into a bound
-            value = f"CASE WHEN {value} IS NOT NULL THEN {self._clipped(value, number.low, number.high)} END"
+        if number.held:  # LEAST and GREATEST would turn NULL into a bound
+            held = self._clipped(value, *number.held)
+            value = f"CASE WHEN {value} IS NOT NULL THEN {held} END"
         return f"({value} - {_real(number.mean)})"
 
     def _effect(self, factor: Factor, k: int) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fitline.design.arrays import Floats
+from fitline.design.arrays import Array, Floats
 from fitline.errors import InputError
 from fitline.objective.losses import Loss, Squared, class_loss
 from fitline.study.model import class_codes
@@ -35,13 +35,13 @@ class Target:
         """The column as read → numbers, or positions in `classes`. Missing stays NaN."""
         return class_codes(values, self.field, self.classes) if self.classes else values
 
-    def fitted(self, actual: Floats) -> Floats:
+    def fitted(self, actual: Floats) -> Array:
         """What the solver is given. For two classes, 1 is the positive one."""
         if self.positive is not None:
             return (actual == self.classes.index(self.positive)).astype(np.intp)
         if self.classes:
             return actual.astype(np.intp)
-        return np.log(actual) if self.log else actual
+        return np.asarray(np.log(actual)) if self.log else actual
 
 
 def describe_target(profile: Profile, options: Options) -> Target:
@@ -59,7 +59,7 @@ def describe_target(profile: Profile, options: Options) -> Target:
     if options.task == "regression" or options.log_target:
         raise InputError(
             f"{'--log-target' if options.log_target else '--task regression'} is for numbers, but "
-            f"the target {name} holds classes such as {listed(list(labels[:3]))}. Remove the option."
+            f"the target {name} holds classes such as {listed(list(labels[:3]))}. Leave it out."
         )
     if profile.kind == "text" or len(labels) > MAX_CLASSES:
         raise InputError(
@@ -78,7 +78,7 @@ def no_variety(name: str, value: str) -> InputError:
     )
 
 
-def positive_class(classes: tuple[str, ...], weights: Floats, asked: object) -> str | None:
+def positive_class(classes: tuple[str, ...], weights: Array, asked: object) -> str | None:
     """The one asked for; else 1, true or yes; else the rarer."""
     if len(classes) != 2:
         return None
@@ -88,7 +88,7 @@ def positive_class(classes: tuple[str, ...], weights: Floats, asked: object) -> 
         return next(usual, classes[int(weights[1] <= weights[0])])
     if _class_key(str(asked)) not in by_key:
         raise InputError(
-            f"--positive {shown(str(asked))} is not a class. Choose {listed(list(classes), ' or ')}."
+            f"--positive {shown(str(asked))} is no class. Choose {listed(list(classes), ' or ')}."
         )
     return by_key[_class_key(str(asked))]
 

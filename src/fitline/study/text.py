@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fitline.study.applying import Evaluation
 
 _SHARES = {"r2", "accuracy", "roc_auc", "average_precision", "macro_f1", "log_loss"}
+_MOST_TERMS = 12
 _ROLES = {"number": "Numbers", "date": "Dates", "categories": "Categories"}
 
 
@@ -50,7 +51,7 @@ def _wrapped(text: str, lead: str = "") -> str:
         subsequent_indent=" " * len(lead),
         break_long_words=False,
         break_on_hyphens=False,
-    )
+    ).replace("\xa0", " ")
 
 
 def _score_table(scores: Scores, baseline: Scores, spread: Scores) -> str:
@@ -68,12 +69,21 @@ def _score_table(scores: Scores, baseline: Scores, spread: Scores) -> str:
 
 
 def _score(key: str, value: float, digits: int = 3) -> str:
-    return f"{value:z.3f}" if key in _SHARES and abs(value) < 100 else number(value, digits)
+    if key in _SHARES and abs(value) < 100:
+        return f"{value:z.3f}"
+    return f"{value:#.{digits}g}" if abs(value) < 10 ** (digits - 1) else number(value, digits)
 
 
 def _facts(result: Result) -> Iterator[tuple[str, str]]:
     model, rows = result.model, result.rows
     yield "Model", result.choice.description
+    if result.summary is None and len(model.classes) <= 2:
+        terms = [(name, v) for name, v in result.coefficients.items() if isinstance(v, float) and v]
+        if len(terms) <= _MOST_TERMS:
+            scale = (
+                "In log-odds: " if model.classes else "Of the logarithm: " * bool(model.log_target)
+            )
+            yield "Terms", scale + "; ".join(f"{name}\xa0{number(v, 4)}" for name, v in terms) + "."
     if model.threshold is not None:
         yield (
             "Positive",
@@ -91,5 +101,7 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
             yield _ROLES.get(role, role.capitalize()), series(names, 8) + "."
     if gaps := [f"{use.name} ({use.n_missing:,})" for use in result.columns if use.n_missing]:
         yield "Missing", f"Filled in and flagged: {series(gaps, 8)}."
+    if pools := [f"{use.name} ({use.n_pooled:,})" for use in result.columns if use.n_pooled]:
+        yield "Pooled", f"Rare levels of {series(pools, 4)}."
     if uses := by_role.get("left out"):
         yield "Left out", series([f"{use.name} ({use.note})" for use in uses], 12) + "."

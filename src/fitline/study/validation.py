@@ -28,6 +28,7 @@ from fitline.study.scoring import (
     skill,
     tally,
 )
+from fitline.study.verdict import LEAST_SKILL, PLAIN_SKILL
 
 COVERAGE = 0.9
 _SHOWN_ROWS = 2_000
@@ -68,9 +69,8 @@ def validate(found: Predictions, model: Model, method: str) -> Validation:
     scores, fold_scores, total = _scores(model, rows, found.estimates)
     baseline, fold_baselines, _ = _scores(model, rows, found.baseline)
     skills = list(map(skill, fold_scores, fold_baselines))
-    # A few extreme rows can hide a plain gain from the test, but not from every fold.
-    is_plain = len(skills) > 2 and min(skills) > 0.1
-    beats = skill(scores, baseline) > 0.001 and (is_plain or _gain_is_significant(found))
+    is_plain = len(skills) > 2 and min(skills) > PLAIN_SKILL
+    beats = skill(scores, baseline) > LEAST_SKILL and (is_plain or _gain_is_significant(found))
     confusion = thresholds = None
     if isinstance(total, ClassTally):
         confusion = total.confusion
@@ -92,7 +92,7 @@ def validate(found: Predictions, model: Model, method: str) -> Validation:
 
 
 def interval(found: Predictions, is_log: bool) -> tuple[float, float]:
-    """Quantiles of the held-out errors, widened for their number as in split conformal prediction."""
+    """Quantiles of the held-out errors, moved outwards a little where the errors are few."""
     actual, estimates = found.rows.y, found.estimates
     errors = actual / np.maximum(estimates, 1e-300) if is_log else actual - estimates
     count = len(np.unique(found.units))
@@ -107,8 +107,11 @@ def _scores(model: Model, rows: Block, estimates: Floats) -> tuple[Scores, list[
     """Over all rows, in each fold, and the tally of all rows."""
     folds = [rows.fold == fold for fold in np.unique(rows.fold)]
     tallies = [tally(model, rows.y[at], estimates[at], rows.weight[at]) for at in folds]
-    total = reduce(add, tallies)
+    total: Any = reduce(add, tallies)
     scores, each = total.scores(), [part.scores() for part in tallies]
+    if not model.classes and total.errors.scatter:  # a small fold's own variance is unsteady
+        for fold in each:
+            fold["r2"] = 1 - fold["rmse"] ** 2 * total.errors.weight / float(total.errors.scatter)
     # Each fold has its own model, and ranking rows across models would measure their differences.
     for key in scores.keys() & RANKING_SCORES:
         defined = [fold[key] for fold in each if not math.isnan(fold[key])]
