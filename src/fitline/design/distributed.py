@@ -22,27 +22,33 @@ _FAN_IN = 16
 
 
 class DaskSource:
-    """`parts` has a delayed `Block` for each partition, and `sizes` their numbers of rows."""
+    """`assemble` makes a `Block` of each of the delayed `parts`, which have `sizes` rows.
+
+    It runs inside each pass's own task: a block made earlier would be moved between workers.
+    """
 
     tile_values = CPU_TILE_VALUES
 
-    def __init__(self, parts: Sequence[Any], sizes: Sequence[int], n_columns: int) -> None:
-        self._parts, self.sizes = parts, tuple(sizes)
+    def __init__(
+        self,
+        parts: Sequence[Any],
+        sizes: Sequence[int],
+        n_columns: int,
+        assemble: Callable[[Any], Block] = lambda block: block,
+    ) -> None:
+        self._parts, self._assemble, self.sizes = parts, assemble, tuple(sizes)
         self.n_rows, self.n_columns = sum(sizes), n_columns
 
     @classmethod
     def of_arrays(cls, rows: Block) -> DaskSource:
         sizes = rows.X.chunks[0]
-        arrays = [_by_rows(values, sizes) for values in (rows.X, rows.y, rows.weight)]
+        X, y, weight = (_by_rows(values, sizes) for values in (rows.X, rows.y, rows.weight))
         numbers = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-        parts = [
-            dask.delayed(Block, traverse=False)(X, y, weight, None, index)
-            for X, y, weight, index in zip(*arrays, numbers, strict=True)
-        ]
-        return cls(parts, sizes, rows.X.shape[1])
+        parts = list(zip(X, y, weight, [None] * len(sizes), numbers, strict=True))
+        return cls(parts, sizes, rows.X.shape[1], lambda fields: Block(*fields))
 
     def _each(self, function: Callable[[Block], T]) -> list[Any]:
-        task = dask.delayed(partial(_on_one_thread, function), traverse=False)
+        task = dask.delayed(partial(_on_one_thread, function, self._assemble), traverse=False)
         return [task(part) for part in self._parts]
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
@@ -99,6 +105,8 @@ def _by_rows(values: Array, sizes: tuple[int, ...]) -> Sequence[Any]:
     return list(partitioned(values, sizes).to_delayed(optimize_graph=False).ravel())
 
 
-def _on_one_thread(function: Callable[[Block], T], block: Block) -> T:
+def _on_one_thread(
+    function: Callable[[Block], T], assemble: Callable[[Any], Block], part: Any
+) -> T:
     with serial_blas:
-        return function(block)
+        return function(assemble(part))

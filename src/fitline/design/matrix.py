@@ -22,6 +22,7 @@ from fitline.design.tiles import Selection, Tiling, join
 
 T = TypeVar("T")
 
+_TYPICAL_ROWS = 300
 _LARGE_VALUES = 4_000_000
 _MOST_COMPILED_COLUMNS = 700
 
@@ -196,7 +197,14 @@ class Design:
         rows = join(self.source.map(draw))
         rates = rate[rows.y] if isinstance(rate, np.ndarray) else np.full(len(rows), rate)
         rows.weight = np.maximum(1.0 if rows.weight is None else rows.weight, 1 / rates)
+        if len(rows) >= _TYPICAL_ROWS:
+            vars(self).setdefault("typical_rows", rows.X[:: len(rows) // _TYPICAL_ROWS].copy())
         return rows
+
+    @cached_property
+    def typical_rows(self) -> Array:
+        """A few hundred rows of X. A sample that was drawn earlier saves the pass for them."""
+        return self.sample(_TYPICAL_ROWS / self.total_weight).X
 
     def class_weights(self, n_classes: int) -> Floats:
         """The total weight of each class. Reads no columns."""
@@ -218,6 +226,8 @@ class Design:
     def total_weight(self) -> float:
         if self._knows_moments():
             return self.moments.weight
+        if self._class_weights is not None:
+            return float(self._class_weights.sum())
         tiling, whole = self.tiling, self.source.whole()
         if whole is not None and whole.weight is None:
             return float(self.n_rows)

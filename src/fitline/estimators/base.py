@@ -137,7 +137,7 @@ class LinearModel(BaseEstimator):
         return predict(self._rows(X), coef, intercept, finish)
 
     def _takes_as_it_is(self, X: Any, coef: Floats) -> bool:
-        """Whether X needs no check or conversion, either of which would outlast a few rows' sums."""
+        """Whether X needs no check or conversion, which would outlast a few rows' sums."""
         is_array = type(X) is np.ndarray or (is_sparse(X) and X.format in ("csr", "csc"))
         is_fitting = is_array and X.shape[1:] == coef.shape[1:] and X.dtype == np.float64
         return is_fitting and "feature_names_in_" not in vars(self)

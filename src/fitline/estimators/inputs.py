@@ -168,6 +168,8 @@ def _read_labels(y: Any) -> Labels:
         from fitline.design.distributed import distinct
 
         classes = read_labels(distinct(y), "y").classes
+        if y.dtype.kind == "i" and classes.tolist() == list(range(len(classes))):
+            return Labels(classes, y)
         return Labels(classes, y.map_blocks(classes.searchsorted, dtype=np.intp))
     classes, codes = read_labels(y, "y")
     return Labels(classes, codes.astype(np.intp, copy=False))

@@ -132,9 +132,7 @@ class Classifier(ClassifierMixin, LinearModel):
         """Each row's most probable class."""
         self._require_fitted()
         classes = np.asarray(self.classes_)
-        return self._predict(
-            X, lambda z: look_up(classes, z[0] > 0 if len(z) == 1 else z.argmax(0))
-        )
+        return self._predict(X, lambda z: look_up(classes, _most_probable(z)))
 
     def predict_proba(self, X: Any) -> Array:
         """Rows × classes, in the order of `classes_`."""
@@ -151,6 +149,18 @@ class Classifier(ClassifierMixin, LinearModel):
 
 def _totals(codes: Array, weight: Array, n_classes: int) -> Array:
     return to_numpy(namespace(codes).bincount(codes, weight, minlength=n_classes))
+
+
+def _most_probable(z: Array) -> Array:
+    if len(z) == 1:
+        return z[0] > 0
+    if not isinstance(z, np.ndarray) or len(z) > 32 or z.shape[1] < 1000:
+        return z.argmax(0)
+    # NumPy's argmax down short columns is slow. Count the classes that come before the best.
+    before = z[:-1] < z.max(axis=0)
+    for k in range(1, len(before)):
+        before[k] &= before[k - 1]
+    return before.sum(axis=0, dtype=np.uint8)
 
 
 def _probabilities(z: Array) -> Array:

@@ -61,7 +61,7 @@ def _null_gradient(problem: Problem) -> Floats:
         return coef @ products[:p, :p] - products[p:, :p]
     centre = np.zeros(p)
     if problem.fit_intercept:
-        centre = rough_median(design.sample(15 / design.total_weight).X)
+        centre = rough_median(design.typical_rows)
 
     def gradient(tile: Block) -> Floats:
         residual = loss.evaluate(linear_scores(tile.X, coef, intercept), tile.y)[1]

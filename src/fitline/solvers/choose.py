@@ -7,7 +7,6 @@ first wherever it may be quicker, for as long as the direct method would have ta
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -134,14 +133,7 @@ def _tall_path(problem: Problem, alphas: Floats, start: Solution | None) -> list
 
 
 def _narrow_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
-    return _quicker_path(_exact_tall_path, problem.design.n_columns, problem, alphas, start)
-
-
-def _exact_tall_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
-    """With few rows a column, a quasi-Newton fit within tol can still be off in its fifth digit."""
-    if len(alphas) == 1 and not isinstance(problem.loss, Squared):
-        problem = replace(problem, tol=problem.tol * 1e-4)
-    return _tall_path(problem, alphas, start)
+    return _quicker_path(_tall_path, problem.design.n_columns, problem, alphas, start)
 
 
 def _quicker_path(

@@ -28,6 +28,7 @@ _SAMPLE_ROWS_PER_PARAMETER = (30, 200)  # the least that is of use, and enough
 _LEAST_SAMPLE_ROWS = 8000
 _PASSES_FROM_SAMPLE = 10
 _MOST_GRAM_COLUMNS = 400
+_CHEAP_VALUES, _FEW_ROWS_PER_PARAMETER = 500_000, 20
 _STEADYING = 1e-9  # a ridge of this share of each column's curvature keeps the Hessian sound
 
 SEPARATED = (
@@ -51,9 +52,9 @@ class Classification:
         # Without an intercept, the rows may lack a class.
         self.shares = np.maximum(self.class_weights / self.weight, 1e-12)
 
-    def surface(self, sample: Block | None = None) -> Surface:
+    def surface(self, centre: Floats | None = None) -> Surface:
         problem = self.problem
-        return Surface(problem.design, self.loss, problem.fit_intercept, self.weight, sample)
+        return Surface(problem.design, self.loss, problem.fit_intercept, self.weight, centre)
 
     def null_theta(self) -> Floats:
         problem = self.problem
@@ -122,7 +123,7 @@ class Classification:
 
 
 def classification_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
-    task = Classification(problem)
+    task = Classification(_tightened(problem) if len(alphas) == 1 else problem)
     penalty = task.penalty(alphas[0])
     surface, method, point, curvature = _begin(task, penalty, start, single=len(alphas) == 1)
     problem.design.require_finite(point.gradient)
@@ -138,6 +139,18 @@ def classification_path(problem: Problem, alphas: Floats, start: Solution | None
             outcomes = stride(method, point, alphas[:sound], task.unit, stop)
             return [task.solution(surface, method, outcome) for outcome in outcomes] + rest
     return task.follow_path(surface, method, point, alphas[:sound]) + rest
+
+
+def _tightened(problem: Problem) -> Problem:
+    """Newton's last step gains many digits, and a quasi-Newton method's only one.
+
+    Where passes are cheap, or few rows leave the objective flat, it goes on for the others.
+    """
+    n, p = problem.design.n_rows, problem.design.n_columns
+    size = problem.loss.n_outputs * (p + 1)
+    if hessian_cost(n, size) and (n * p < _CHEAP_VALUES or n < _FEW_ROWS_PER_PARAMETER * size):
+        return replace(problem, tol=problem.tol * 1e-4)
+    return problem
 
 
 def _begin(
@@ -164,7 +177,7 @@ def _begin(
     if can_sample:
         rates = sample_rows / len(task.shares) / (task.shares * task.weight)
         sample = design.sample(rates, task.problem.seed)
-    surface = task.surface(sample)
+    surface = task.surface()
     point, hessian = None, None
     if sample is not None:
         design.require_finite(sample.X.sum())
@@ -189,9 +202,9 @@ def _start_from_sample(
     """The sample's solution as a point of the whole problem, and the sample's Hessian there."""
     problem, p = task.problem, task.problem.design.n_columns
     design = Design(MemorySource(sample, problem.design.n_jobs))
-    design.compiles = problem.design.compiles
+    design.compiles, design.typical_rows = problem.design.compiles, problem.design.typical_rows
     part = Classification(replace(problem, design=design))
-    part_surface = part.surface(sample)
+    part_surface = part.surface(surface.centre)
     first = part_surface.at(part.null_theta(), hessian=True)
     assert first.hessian is not None
     design.require_finite(first.hessian)

@@ -21,7 +21,6 @@ from fitline.solvers.surface import Point, Surface
 _LARGE_VALUES = 2_000_000
 _MISS_PER_TOL = 1000.0  # the correction that follows a miss leaves a few per cent of it
 _CURVING = 0.3
-_SAMPLE_ROWS = 500
 _MOST_SKEW = 50.0
 
 
@@ -35,7 +34,7 @@ def can_stride(surface: Surface, hessian: Floats) -> bool:
         return False
     p = design.n_columns
     mean, square = hessian[p, :p] / hessian[p, p], hessian.diagonal()[:p] / hessian[p, p]
-    squares = (to_numpy(design.sample(_SAMPLE_ROWS / surface.weight).X) - centre) ** 2
+    squares = (to_numpy(design.typical_rows) - centre) ** 2
     squares.sort(axis=0)
     typical = squares[-1 - np.count_nonzero(squares, axis=0) // 2, np.arange(p)]
     is_indicator = np.isclose(square, np.abs(mean), rtol=1e-9, atol=0)

@@ -34,7 +34,6 @@ from fitline.objective.losses import ClassLoss
 from fitline.solvers.problem import linear_scores
 
 _SMALL_VALUES = 1 << 18
-_ROWS_FOR_CENTRE = 200
 _TILE_SCALE = 6.0
 _FAR = 1e4  # a centre this many spreads from zero is subtracted from the rows, not from the sums
 
@@ -63,7 +62,7 @@ class Surface:
         loss: ClassLoss,
         fit_intercept: bool,
         weight: float,
-        sample: Block | None = None,
+        centre: Floats | None = None,
     ) -> None:
         self.design, self.loss, self.weight = design, loss, weight
         self.centre: Floats | None = None
@@ -71,13 +70,13 @@ class Surface:
         self._rows = self._small_copy()
         if not fit_intercept:
             return
-        few = sample or self._rows or design.sample(_ROWS_FOR_CENTRE / weight)
-        self.centre = rough_median(few.X)
+        few = design.typical_rows if self._rows is None else self._rows.X
+        self.centre = rough_median(few) if centre is None else centre
         if self._rows is not None:
-            self._rows = self._rows.with_columns(with_ones(self._rows.X, self.centre))
+            self._rows = self._rows.with_columns(with_ones(few, self.centre))
             return
         away = np.flatnonzero(self.centre)
-        spread = np.ptp(to_numpy(few.X[:_ROWS_FOR_CENTRE][:, away]), axis=0)
+        spread = np.ptp(to_numpy(few[:, away]), axis=0)
         self._is_far = bool((np.abs(self.centre[away]) > _FAR * spread).any())
 
     def _small_copy(self) -> Block | None:

@@ -49,6 +49,20 @@ class Objective:
         moved = self._surface.at(here, change).movement
         return moved.largest if moved else 0.0
 
+    def cheapest_equivalent(self, theta: Floats) -> Floats:
+        """A softmax ignores a shift of one column's coefficients, so steps along it would crawl.
+
+        The shift that least costs the penalty is a median (Li and Osher, 2009).
+        """
+        penalty, coef, n_classes = self.penalty, theta[:, :-1], len(theta)
+        if self.is_squared or n_classes == 1 or penalty.is_smooth:
+            return theta
+        pulls = np.linspace(-1, 1, n_classes + 1)[:, None] * penalty.l1 / penalty.l2
+        balanced = np.nan_to_num(coef.mean(axis=0) + pulls)
+        shift = np.sort(np.vstack([coef, balanced]), axis=0)[n_classes]
+        shift = np.minimum(shift, coef.min(axis=0)) if penalty.positive else shift
+        return theta - np.append(shift, 0.0)
+
     def feasible(self, start: Solution) -> Floats:
         coef = np.maximum(start.coef, 0.0) if self.penalty.positive else start.coef
         intercept = np.resize(start.intercept, len(coef)) * self.problem.fit_intercept
@@ -85,7 +99,7 @@ class Objective:
     @cached_property
     def _surface(self) -> Surface:
         design, loss = self.design, cast(ClassLoss, self.loss)
-        return Surface(design, loss, self.problem.fit_intercept, design.total_weight, self.sample)
+        return Surface(design, loss, self.problem.fit_intercept, design.total_weight)
 
     @cached_property
     def _targets(self) -> Moments:
