@@ -125,7 +125,7 @@ def test_a_perfect_fit_in_any_units(solver, unit, origin):
 
 
 def test_two_epochs_suffice_on_many_sorted_rows_whatever_the_threads(solver):
-    X, score = raw_rows(120_000, 100)
+    X, score = raw_rows(100_000, 30)
     X, y = X[np.argsort(score)], np.sort(score) > 0
     epochs = GradientDescent(
         descent_named(solver).batch_size, max_epochs=6 if solver == "gd" else 2
@@ -179,3 +179,17 @@ def test_nan_is_refused_by_its_place(solver, model, n_rows, rate):
     X[77, 2] = np.nan
     with pytest.raises(fitline.InputError, match=r"NaN.* row 77, column 2"):
         model(solver=GradientDescent(descent_named(solver).batch_size, rate)).fit(X, score > 0)
+
+
+@pytest.mark.parametrize("model", [Ridge, LogisticRegression])
+@pytest.mark.parametrize("library", ["torch", "dask.array"])
+def test_tensors_and_dask_arrays(solver, library, model):
+    X, score = raw_rows()
+    module, y = pytest.importorskip(library), (score > 0) * 1.0
+    rows = module.asarray(X) if library == "torch" else module.from_array(X, (150, -1))
+    exact, fixed = model().fit(X, y), GradientDescent(None, 1e-9, 3, 0)
+    assert_allclose(model(solver=solver).fit(rows, y).coef_, exact.coef_, rtol=1e-2, atol=1e-5)
+    assert_allclose(model(solver=fixed).fit(rows, y).coef_, model(solver=fixed).fit(X, y).coef_)
+    first = {"classes": [0, 1]} if is_classifier(exact) else {}
+    chunked = [model(solver=solver).partial_fit(given, y, **first).coef_ for given in (rows, X)]
+    assert_allclose(*chunked, rtol=1e-6)

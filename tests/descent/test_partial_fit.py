@@ -81,13 +81,19 @@ def test_one_pass_of_logistic_steps_nears_the_optimum_in_raw_units(first, edges,
     X, score = raw_rows(5000)
     y = np.array(["low", "mid", "top"])[np.digitize(score, edges)]
     model = LogisticRegression(l1_ratio=l1_ratio)
-    best = log_loss(y, clone(model).fit(X, y).predict_proba(X))
+
+    def objective(fitted):
+        w = fitted.coef_
+        penalty = l1_ratio * np.abs(w).sum() + (1 - l1_ratio) * (w**2).sum() / 2
+        return log_loss(y, fitted.predict_proba(X)) + penalty / len(y)
+
+    best = objective(clone(model).fit(X, y))
     for i, rows in enumerate(np.split(np.arange(5000), [50, 51, 52, *range(100, 5000, 200)])):
         if i == 0 and first == "fit":
             model.fit(X[rows], y[rows])
         else:
             model.partial_fit(X[rows], y[rows], classes=np.unique(y))
-    assert log_loss(y, model.predict_proba(X)) < 1.01 * best
+    assert objective(model) < 1.01 * best
 
 
 def test_a_fixed_rate_takes_one_textbook_step_for_each_call():

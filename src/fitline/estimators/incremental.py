@@ -12,7 +12,7 @@ from fitline.design.matrix import Design
 from fitline.design.moments import Moments
 from fitline.errors import InputError
 from fitline.estimators.base import estimator
-from fitline.estimators.inputs import as_labels, as_matrix, match_columns
+from fitline.estimators.inputs import as_labels, as_rows, match_columns
 from fitline.estimators.kinds import Classifier, Regressor
 from fitline.estimators.single import SingleFit
 from fitline.solvers.choose import MOST_MATRIX_SIDE
@@ -96,7 +96,7 @@ class IncrementalClassifier(SingleFit, Classifier):
         is_first = not self.__sklearn_is_fitted__()
         self._match_classes(classes, is_first)
         if is_first:
-            match_columns(self, X, as_matrix(X), reset=True)
+            match_columns(self, X, as_rows(X), reset=True)
         problem = self._problem(X, y, sample_weight, self._l1_ratio(), reset=False)
         if not problem.design.total_weight:
             return self

@@ -78,14 +78,15 @@ class Expansion:
         result, plan = np.empty((len(rows), self.n_columns), dtype, order), self._plan()
         multiply, step = partial(_multiply, plan), max(1, CPU_TILE_VALUES // (n_terms + 1))
         if result.size >= LEAST_COMPILED_VALUES and plan:
-            flat = [np.concatenate(part).view(np.uintp) for part in zip(*plan, strict=True)]
-            multiply, step = partial(_multiply_compiled, *flat), _TILES_PER_PIECE * step
+            columns, parents = (np.concatenate(v).view(np.uintp) for v in zip(*plan, strict=True))
+            multiply, step = partial(_multiply_compiled, columns, parents), _TILES_PER_PIECE * step
 
         def write(start: int) -> None:
             X, out = as_float64(rows.X[start : start + step]), result[start : start + step]
             with np.errstate(all="ignore"):
                 multiply(X, out)
-                out[:, : self.has_bias] = 1.0
+                if self.has_bias and self.lowest > 1:
+                    out[:, 0] = 1.0
                 self._refuse_overflow(X, out)
 
         list(ordered_map(write, range(0, len(rows), step)))

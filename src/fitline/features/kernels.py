@@ -96,17 +96,18 @@ def multiply_out(X: Array, columns: Array, parents: Array, out: Array) -> None:
 @compiled
 def multiply_out_by_column(X: Array, columns: Array, parents: Array, out: Array) -> None:
     """As `multiply_out`, into rows of a column-major array."""
-    lanes = min(len(X), _LANES)
+    lanes = min(len(X), 4 * _LANES)
     terms, skipped = np.ones((len(columns) + 1, lanes)), len(columns) + 1 - out.shape[1]
     for start in range(0, len(X), lanes):
         inputs, written = X[start : start + lanes].T.copy(), out[start : start + lanes]
         for t in range(len(columns)):
-            parent, column = parents[t], columns[t]
-            for i in range(len(written)):
-                terms[t + 1, i] = terms[parent, i] * inputs[column, i]
+            made, parent, column = terms[t + 1], terms[parents[t]], inputs[columns[t]]
+            for i in range(len(column)):
+                made[i] = parent[i] * column[i]
         for t in range(out.shape[1]):
-            for i in range(len(written)):
-                written[i, t] = terms[t + skipped, i]
+            made, target = terms[t + skipped], np.ascontiguousarray(written[:, t])
+            for i in range(len(target)):
+                target[i] = made[i]
 
 
 @compiled

@@ -85,7 +85,7 @@ class _Run:
         point, previous = self.point, self.previous
         momentum = self.streak / (self.streak + 3)
         ahead = point.theta + momentum * (point.theta - previous.theta)
-        trial = self.objective.at(self._step(ahead, momentum))
+        trial = self.objective.at(self.objective.cheapest_equivalent(self._step(ahead, momentum)))
         if trial.cost <= point.cost * (1 + 8 * EPS):
             self.point, self.previous = trial, point
             self.streak += point.gradient is not None
@@ -106,10 +106,13 @@ class _Run:
             return metric.step(ahead, gradient, self.length / self.sharpness)
         size = self.epochs.batch_size
         rate = 1 / (self.sharpness + (p + 1) / size)
+        reach = self.objective.design.n_rows / size / 3  # the epoch's rates sum to rate × this
         if metric.matrix is not None:
-            rate = min(rate, 3 * _WHITENED_REACH * size / self.objective.design.n_rows)
+            rate = min(rate, _WHITENED_REACH / reach)
         rate *= self.length
-        return self.epochs.scaled(ahead, metric, lambda done: rate * (1 - done) ** 2, point)
+        return self.epochs.scaled(
+            ahead, metric, lambda done: rate * (1 - done) ** 2, point, rate * reach
+        )
 
     def _measure(self, epoch: int) -> None:
         """A classifier's curvature changes as it learns: quickly at first, then less and less."""
@@ -128,7 +131,9 @@ class _Run:
         self.stepping = (
             self.metric if self._whitening_pays() else self.metric.without_correlations()
         )
-        self.sharpness = sharpness(objective, self.stepping, theta, rows)
+        # A single row is curved more sharply than their mean, so then that need not be found.
+        by_row = self.epochs is not None and self.epochs.batch_size == 1
+        self.sharpness = 1.0 if by_row else sharpness(objective, self.stepping, theta, rows)
 
     def _is_small(self) -> bool:
         return self.objective.sample is None and is_cheap_to_whiten(self.objective.design)
@@ -158,7 +163,9 @@ class _Run:
         may_separate = not (objective.is_squared or (penalty.l1 + penalty.l2).all())
         if may_separate and point.cost < 1e-8 * objective.null.cost:
             return "separated"
-        if self.excess() > tol:
+        # A diagonal, or one metric for all classes, may understate what is left to gain.
+        is_rough = self.metric.matrix is None or not (objective.is_squared or len(point.theta) == 1)
+        if self.excess() > tol or (is_rough and self.previous.cost - point.cost > tol * point.cost):
             self.creeping = 0
             return "running"
         if not self._is_measured():

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from fitline.design.arrays import Floats, Indices, is_sparse, is_tensor, shifted
+from fitline.design.arrays import Floats, Indices, is_sparse, shifted
 from fitline.design.block import Block
 from fitline.design.threads import ordered_map
 from fitline.design.tiles import join
@@ -55,14 +55,14 @@ class Epochs:
         return theta
 
     def scaled(
-        self, theta: Floats, metric: Metric, rates: Schedule, anchor: Point, reach: float = 1.0
+        self, theta: Floats, metric: Metric, rates: Schedule, anchor: Point, reach: float
     ) -> Floats:
         """Steps on the scaled or whitened columns, none of which overshoots its row.
 
         Where the anchor's gradient is known, rows supply only the change in gradient since, so the
         noise vanishes at the optimum (SVRG: Johnson and Zhang, 2013). Whitening mixes the columns
-        of an L1 penalty, so that acts as a fixed slope, and then by one proximal step of length
-        `reach` (ProxSkip: Mishchenko et al., 2022).
+        of an L1 penalty, so that acts as a fixed slope, and then by one proximal step as long as
+        `reach`, the sum of the rates (ProxSkip: Mishchenko et al., 2022).
         """
         penalty, centre, p = metric.penalty, metric.centre, len(metric.centre)
         pace, l1, l2, basis = 1 / metric.diagonal, penalty.l1, penalty.l2, None
@@ -94,7 +94,7 @@ class Epochs:
         change, coef = inner - both[: len(theta)], inner[:, :-1]
         if basis is not None:
             coef = theta[:, :-1] + change[:, :-1] @ basis.T
-            coef = coef if penalty.is_smooth else metric.minimise(coef, -sign, reach)
+            coef = coef if penalty.is_smooth else metric.minimise(coef, -sign, min(1.0, reach))
         return metric.moved(theta, coef, change[:, -1])
 
     def _run(
@@ -148,7 +148,7 @@ class Epochs:
         design = self.objective.design
         whole, tiling, width = design.source.whole(), design.tiling, design.n_columns
         ready = partial(_ready, centre, basis)
-        if whole is None or is_tensor(whole.X):
+        if whole is None:
             for rows in self._buffers():
                 for order in self._cut(len(rows), size):
                     yield ready(rows[order])

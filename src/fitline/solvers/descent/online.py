@@ -66,7 +66,7 @@ def learn(
             eased = Objective(problem, alpha * (1 - remembered))
             metric = Metric.of(eased, now.curved, now.curved_weight, damping)
             rates = _Rates(objective, metric, before.theta, epochs.batch_size, past.weight)
-            reach = min(1.0, rates(0.5) * n_rows / epochs.batch_size)
+            reach = rates(0.5) * n_rows / epochs.batch_size
             theta = epochs.scaled(before.theta, metric, rates, Point(before.theta, 0.0), reach)
             after = objective.at(theta)
         else:
