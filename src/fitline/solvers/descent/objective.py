@@ -61,7 +61,7 @@ class Objective:
         balanced = np.nan_to_num(coef.mean(axis=0) + pulls)
         shift = np.sort(np.vstack([coef, balanced]), axis=0)[n_classes]
         shift = np.minimum(shift, coef.min(axis=0)) if penalty.positive else shift
-        return theta - np.append(shift, 0.0)
+        return np.column_stack([coef - shift, theta[:, -1]])
 
     def feasible(self, start: Solution) -> Floats:
         coef = np.maximum(start.coef, 0.0) if self.penalty.positive else start.coef
