@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar, dataclass_transform
 
@@ -14,7 +13,7 @@ from fitline.design.arrays import Array, Floats, is_sparse
 from fitline.design.block import Block
 from fitline.design.matrix import Design
 from fitline.design.sources import source_for
-from fitline.errors import InputError
+from fitline.errors import InputError, warn
 from fitline.estimators.inputs import as_rows, as_weights, match_columns
 from fitline.estimators.parameters import NON_NEGATIVE, RULES, Rule, check_parameters, seed_from
 from fitline.inference.covariance import CovType, Fitted
@@ -109,7 +108,7 @@ class LinearModel(BaseEstimator):
         self.n_iter_: Any = max(solution.n_iter, 1)
         self._publish(solution)
         if solution.warning:
-            warnings.warn(solution.warning, ConvergenceWarning, stacklevel=4)
+            warn(solution.warning, ConvergenceWarning)
 
     def _require_fitted(self) -> None:
         if "coef_" not in vars(self):

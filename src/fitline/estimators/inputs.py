@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from fitline.design.arrays import Array, as_float64, is_dask, is_sparse, is_tensor, to_numpy
 from fitline.design.columns import ColumnStack
-from fitline.errors import InputError
+from fitline.errors import InputError, warn
 from fitline.metrics.labels import Labels, read_labels
 
 _NUMERIC = "biuf"
@@ -179,10 +178,9 @@ def as_one_column(y: Any) -> Array:
     y = _as_numbers(y, "y") if is_tensor(y) or is_dask(y) else np.asarray(y)
     if y.shape[1:] != (1,):
         raise InputError(f"y should be a 1d array, but has the shape {y.shape}. Pass one column.")
-    warnings.warn(
+    warn(
         "A column-vector y was passed when a 1d array was expected. Pass y.ravel().",
         DataConversionWarning,
-        stacklevel=4,
     )
     return y[:, 0]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from fitline.design.arrays import Floats
+from fitline.errors import warn
 from fitline.estimators.linear import ElasticNet
 from fitline.estimators.logistic import LogisticRegression
 from fitline.estimators.parameters import check_parameters
@@ -54,7 +54,7 @@ def regularization_path(
     solutions = solve_path(problem, alphas[order])
     path = [solutions[i] for i in np.argsort(order)]
     for warning in {solution.warning for solution in path} - {None}:
-        warnings.warn(f"At some α: {warning}", ConvergenceWarning, stacklevel=2)
+        warn(f"At some α: {warning}", ConvergenceWarning)
     outputs = 0 if problem.loss.n_outputs == 1 else slice(None)
     coefs = np.array([solution.coef[outputs] for solution in path])
     return RegularizationPath(alphas, coefs, np.array([s.intercept[outputs] for s in path]))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -15,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fitline.design.arrays import Floats, to_numpy
 from fitline.design.matrix import Design
-from fitline.errors import InputError
+from fitline.errors import InputError, warn
 from fitline.estimators.base import LinearModel, estimator
 from fitline.estimators.inputs import as_weights, check_length
 from fitline.selection.cross_validation import Rule, Scorer, Validation, cross_validate
@@ -91,7 +90,7 @@ class Search(LinearModel):
         if not np.isfinite(found[best].mean[chosen]):
             raise InputError("No setting has a score on every fold. Change cv or scoring.")
         for warning in {path[chosen].warning for path in found[best].paths} - {None}:
-            warnings.warn(f"In cross-validation: {warning}", ConvergenceWarning, stacklevel=3)
+            warn(f"In cross-validation: {warning}", ConvergenceWarning)
         return found, best, chosen
 
     def _scorer(

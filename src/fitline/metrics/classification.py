@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from fitline.design.arrays import Array
-from fitline.errors import InputError
+from fitline.errors import InputError, warn
 from fitline.metrics.counting import count_pairs, indicator_outcomes, read_pair
 from fitline.metrics.counts import ClassCounts, class_counts, f_scores, mean_of_defined
 from fitline.metrics.inputs import check_not_empty, check_option, check_vector
 from fitline.metrics.labels import Labels, positions
 from fitline.metrics.passes import total_weight
-from fitline.metrics.undefined import warn
 
 
 def accuracy_score(

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fitline.design.arrays import Array, Floats, to_numpy
-from fitline.errors import InputError
+from fitline.errors import InputError, warn
 from fitline.metrics.inputs import (
     as_probabilities,
     as_weights,
@@ -19,7 +19,6 @@ from fitline.metrics.inputs import (
 )
 from fitline.metrics.labels import Labels, positions, positive_label, read_labels
 from fitline.metrics.passes import over_pieces, row_sum, summed, total_weight
-from fitline.metrics.undefined import warn
 
 # Up to here, comparing with every edge beats a search, and twice a bin number fits in a byte.
 _FEW_EDGES = 30

@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from fitline.errors import InputError
+from fitline.errors import InputError, warn
 from fitline.metrics.classification import Scorer
-from fitline.metrics.undefined import warn
 
 _HEADINGS = ("precision", "recall", "f1-score", "support")
 _BETAS = (0, math.inf, 1)

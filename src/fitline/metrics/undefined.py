@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
-import warnings
 from functools import cache
+
+from fitline.errors import warn
 
 
 class UndefinedMetricWarning(UserWarning):
@@ -14,14 +15,6 @@ class UndefinedMetricWarning(UserWarning):
 def warn_undefined(message: str) -> None:
     exceptions = sys.modules.get("sklearn.exceptions")
     warn(message, _also(getattr(exceptions, "UndefinedMetricWarning", UserWarning)))
-
-
-def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Warn at the line that called into this package."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__package__") == __package__:
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
 
 
 @cache
