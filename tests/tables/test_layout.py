@@ -172,6 +172,19 @@ def test_a_spreadsheet(read, tmp_path):
         read(path, sheet="Other")
 
 
+def test_a_stray_cell_far_away_is_refused_but_a_stray_format_is_not(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["y"])
+    book.active.append([1])
+    book.active["CA1000000"].number_format = "0.00"
+    book.save(path := tmp_path / "a.xlsx")
+    assert read(path) == {"y": [1]}
+    book.active["CA1000000"] = 1
+    book.save(path)
+    with pytest.raises(InputError, match="stray cells"):
+        read(path)
+
+
 @pytest.mark.parametrize("data", ["no-such-file.csv", ".", 3, [], pd.Series([1])], ids=repr)
 def test_what_is_no_table(data):
     with pytest.raises(InputError):

@@ -9,11 +9,12 @@ from typing import Any
 
 import dask
 import numpy as np
-from distributed import default_client
+from distributed import as_completed, default_client, futures_of
 
 from fitline.design.arrays import Floats
 from fitline.design.block import Block, Source
 from fitline.design.distributed import DaskSource
+from fitline.design.progress import progress_line
 from fitline.errors import InputError
 from fitline.tables.inputs import Input, Task, run_tasks
 from fitline.tables.levels import level_positions, recoded
@@ -62,16 +63,13 @@ class ClusterStore:
 
     def source(self, columns: Sequence[int], fields: Sequence[Field]) -> Source:
         levels = dask.delayed([field.levels for field in fields], traverse=False)
-        numbers = [range(*ends) for ends in pairwise(accumulate(self._sizes, initial=0))]
-        blocks = _kept_on_workers(
-            [
-                _task(_block, columns, index)(parsed, levels)
-                for parsed, index in zip(self._kept, numbers, strict=True)
-                if index
-            ]
+        arrays = _kept_on_workers(
+            [_task(_recoded_columns, columns)(parsed, levels) for parsed in self._kept]
         )
         self._kept = self._recipes  # so that the workers hold the rows once, not twice
-        return DaskSource(blocks, [size for size in self._sizes if size], len(columns))
+        numbers = [range(*ends) for ends in pairwise(accumulate(self._sizes, initial=0))]
+        parts = list(zip(arrays, numbers, strict=True))
+        return DaskSource(parts, self._sizes, len(columns), _block)
 
     def close(self) -> None:
         self._kept = []
@@ -106,7 +104,13 @@ def _kept_on_workers(tasks: list[Any]) -> list[Any]:
         client = default_client()
     except ValueError:
         return tasks
-    return list(client.persist(tasks, optimize_graph=False))
+    kept = list(client.persist(tasks, optimize_graph=False))
+    with progress_line("Reading on the workers") as show:
+        for done, future in enumerate(as_completed(futures_of(kept)), 1):
+            if future.status == "error":
+                future.result()
+            show(done / len(kept))
+    return kept
 
 
 def _tasks(order: list[int] | None, share: Pieces) -> Iterator[Task]:
@@ -136,16 +140,21 @@ def _head(n_rows: int, parsed: Parsed) -> Floats:
     return np.concatenate(parsed[2], axis=1)[:, :n_rows].copy()
 
 
-def _block(
-    columns: Sequence[int], index: range, parsed: Parsed, levels: list[tuple[str, ...]]
-) -> Block:
+def _recoded_columns(
+    columns: Sequence[int], parsed: Parsed, levels: list[tuple[str, ...]]
+) -> Floats:
     """Levels are matched by spelling here, so a share that is parsed again still agrees."""
     survey, _, batches = parsed
-    assert survey
-    values = np.empty((len(columns), len(index)))
+    if survey is None:
+        return np.empty((len(columns), 0))
+    values = np.empty((len(columns), survey.n_rows))
     for at, j in enumerate(columns):
         np.concatenate([batch[j] for batch in batches], out=values[at])
         if j in survey.tallies:
             places = level_positions(survey.tallies[j].spellings(), levels[at])
             values[at] = recoded(values[at], places)
-    return Block(values.T, index=index)
+    return values
+
+
+def _block(part: tuple[Floats, range]) -> Block:
+    return Block(part[0].T, index=part[1])

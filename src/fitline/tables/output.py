@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -38,7 +38,14 @@ def write_results(results: Results, out: StrPath | None, inputs: Iterable[Any] =
     `out` is None for CSV on standard output, or a .csv or .parquet path, which is written as by
     `replacing` and must not be one of `inputs`.
     """
-    tables = _joined(results)
+    try:
+        _write(_joined(results), out, inputs)
+    finally:
+        if isinstance(results, Generator):  # so that its progress line is gone before any message
+            results.close()
+
+
+def _write(tables: Iterator[Rows], out: StrPath | None, inputs: Iterable[Any]) -> None:
     if out is None:
         sys.stdout.flush()
         _write_csv(tables, sys.stdout.buffer)

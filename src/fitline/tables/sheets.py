@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile, ZipFile
@@ -19,7 +22,11 @@ from fitline.tables.arrow import Column
 from fitline.tables.pieces import HEADER_SEARCH_ROWS, Part, Piece, find_header, piece_rows
 from fitline.tables.spelling import SPACES, listed, name_key, shown
 
-MAX_SHEET_BYTES = 1 << 29
+MAX_SHEET_BYTES = 384 << 20
+MAX_SHEET_CELLS = 20_000_000
+
+_DECLARED_CORNER = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>(?!</c>)')
 
 
 def open_sheet(
@@ -54,13 +61,36 @@ def open_sheet(
 
 
 def _check_size(path: Path, label: str) -> None:
-    """A sheet is loaded whole, and a small file can unpack to a vast one."""
-    with suppress(BadZipFile, NotImplementedError, UnicodeError), ZipFile(path) as archive:
-        if any(member.file_size > MAX_SHEET_BYTES for member in archive.infolist()):
-            raise InputError(
-                f"A sheet of {label} unpacks to over {MAX_SHEET_BYTES >> 20} MB, which is the "
-                "limit. Save it as CSV, which can be of any length."
-            )
+    """A sheet is loaded whole, gaps included, and a small file can unpack to a vast one."""
+    damaged = (BadZipFile, NotImplementedError, RuntimeError, UnicodeError, EOFError, zlib.error)
+    with suppress(*damaged), ZipFile(path) as archive:
+        for member in archive.infolist():
+            if member.file_size > MAX_SHEET_BYTES:
+                raise InputError(
+                    f"A sheet of {label} unpacks to over {MAX_SHEET_BYTES >> 20} MB, which is the "
+                    "limit. Save it as CSV, which can be of any length."
+                )
+            with archive.open(member) as xml:
+                # The declared corner is quick to find, but it counts cells that are only coloured.
+                if _is_vast(_DECLARED_CORNER.findall(head := xml.read(1 << 12))):
+                    blocks = chain([head], iter(partial(xml.read, 1 << 20), b""))
+                    if _is_vast(chain.from_iterable(map(_FILLED_CELL.findall, blocks))):
+                        raise InputError(
+                            f"A sheet of {label} spans over {MAX_SHEET_CELLS:,} cells, which is "
+                            "the limit. Delete any stray cells far from the table, or save it as "
+                            "CSV."
+                        )
+
+
+def _is_vast(cells: Iterable[tuple[bytes, bytes]]) -> bool:
+    """Whether the rectangle from A1 that holds these column letters and rows is over the limit."""
+    width = height = 0
+    for letters, row in cells:
+        width = max(width, reduce(lambda n, letter: 26 * n + letter - ord("@"), letters, 0))
+        height = max(height, int(row))
+        if width * height > MAX_SHEET_CELLS:
+            return True
+    return False
 
 
 def _part(

@@ -102,6 +102,7 @@ class Survey:
         self.spread, self._evidence, self._styles = first.spread, first.evidence, first.styles
         self.tallies: dict[int, LevelTally] = {}
         self.assumed: set[tuple[int, str]] = set()  # positions parsed as `Plain`, with its mark
+        self._last: tuple[Floats, Callable[[], str]]  # the last row, and where it is
         self._take_rows(first)
 
     def add(self, summary: Summary) -> None:
@@ -238,8 +239,11 @@ def survey_batches(
 ) -> Survey | None:
     """One pass. `each` is as `Input.map`, and `keep` gets each batch's values. None if no rows."""
     survey, plain = None, Plain()
-    # The first batch improves the plan, which the batches after it must see.
-    for summary in each(lambda *batch: summarise(*batch, plan), lambda: plain):  # noqa: B023
+
+    def by_latest_plan(rows: Rows, locate: Locate) -> Summary:
+        return summarise(rows, locate, plan)
+
+    for summary in each(by_latest_plan, lambda: plain):  # noqa: B023
         if survey:
             survey.add(summary)
             survey.assumed.update((position, plain.mark) for position in plain.positions)

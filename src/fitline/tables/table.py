@@ -128,8 +128,11 @@ def _keeper(source: Input, on_dask: bool) -> Keeper:
 def _profiles(keeper: Keeper, plan: Plan, label: str) -> list[Profile]:
     """One pass, and another if the stored values do not agree with its verdict."""
     survey = keeper.fill(plan)
-    if survey and not survey.holds(fields := survey.fields()):
-        survey = keeper.fill(survey.corrected(fields))
     if survey is None:
         raise InputError(f"{label} has a header but no rows. Add the rows below it.")
-    return survey.profiles(survey.fields(), keeper.head)
+    fields = survey.fields()
+    if not survey.holds(fields):
+        survey = keeper.fill(survey.corrected(fields))
+        assert survey
+        fields = survey.fields()
+    return survey.profiles(fields, keeper.head)
