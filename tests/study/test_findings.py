@@ -96,3 +96,8 @@ def test_a_measure_is_not_taken_for_an_id(plain, name):
     table = plain.assign(**{name: np.arange(500)})[[name, "a", "y"]]
     table[name] *= 1 if name in ("x", "year", "day_no") else 3
     assert name in fitline.fit(table, "y").coefficients
+
+
+def test_levels_that_look_alike(plain, rng):
+    city = rng.choice(["York", "York.", "Leeds"], 500)
+    assert "“York” and “York.” in city" in found(plain.assign(city=city))["spellings"]

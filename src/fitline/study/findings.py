@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -262,6 +263,22 @@ def _duplicates(case: Case) -> Iterator[Finding]:
         )
 
 
+def _spellings(case: Case) -> Iterator[Finding]:
+    pairs = []
+    for field in case.fit.model.formula.columns:
+        first: dict[str, str] = {}
+        for level in field.levels:
+            key = unicodedata.normalize("NFKC", level).casefold().rstrip(".,;:。")
+            if first.setdefault(key, level) != level:
+                pairs.append(f"“{first[key]}” and “{level}” in {field.name}")
+    if pairs:
+        yield Finding(
+            "spellings",
+            f"Levels that look alike were kept apart: {series(pairs, 2)}.",
+            "If they are the same, spell them one way and refit.",
+        )
+
+
 def _codes(case: Case) -> Iterator[Finding]:
     columns = case.fit.model.formula.columns
     if codes := [c.name for c in columns if c.kind == "number" and is_named_like_an_id(c.name)]:
@@ -275,5 +292,5 @@ def _codes(case: Case) -> Iterator[Finding]:
 
 _CHECKS: list[Callable[[Case], Iterator[Finding]]] = [
     _leaks, _trust, _strays, _drivers, _costs, _imbalance, _fit_quality, _outliers,
-    _target_shape, _collinearity, _duplicates, _codes,
+    _target_shape, _collinearity, _duplicates, _spellings, _codes,
 ]  # fmt: skip

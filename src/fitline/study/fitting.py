@@ -19,7 +19,7 @@ from fitline.study.options import Options
 from fitline.study.prepared import Prepared
 from fitline.study.scoring import baseline_of
 from fitline.study.search import Recipe, Search
-from fitline.study.tails import tail_margins, with_holds
+from fitline.study.tails import curve_margins, tail_margins, with_holds
 
 if TYPE_CHECKING:
     from fitline.inference.summary import Summary
@@ -126,6 +126,7 @@ class Fitter:
             if has_tails and unexplained > _NEARLY_EXACT:
                 residuals = target.loss.evaluate(scores, fitted)[1]
                 margins = tail_margins(formula, data.tailed, X, residuals)
+            margins |= curve_margins(formula, unexplained)
             formula = with_holds(formula, margins, None if folds == data.folds.everything else X)
             scale = _log_scale(scores[0], y, weight, unexplained) if target.log else None
         return Model(

@@ -123,6 +123,8 @@ def _settled(target: Target, rows: Block, options: Options) -> Target:
         return replace(target, positive=positive_class(target.classes, weights, options.positive))
     if not np.ptp(rows.y):
         raise no_variety(target.field.name, number(rows.y[0]))
+    if np.ptp(rows.y) < 1e-145:
+        raise InputError("The target's values are too small to square. Use smaller units.")
     return target
 
 

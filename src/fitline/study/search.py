@@ -53,6 +53,11 @@ class Search:
         self._powers = (
             {} if degree == 1 else highest_powers(encoding, sample.rows.X, data.roles.time)
         )
+        if degree is None:  # a curve would swing freely in the gap before a stray value
+            gappy = {column for _, column in data.strays}
+            self._powers = {
+                j: p for j, p in self._powers.items() if encoding.numbers[j] not in gappy
+            }
         self._first = Family(every_curve(self._powers, degree or 1), options.fixed_l1_ratio or 0.0)
         self._n_terms = encoding.n_columns + len(self._first.curves)
         self._curves = cache(self._screen)

@@ -13,6 +13,8 @@ _ROWS = 4_000
 _LONG = 10.0  # times the width of the middle 80%
 _MOST_STRAYS = 2  # at each end of a column
 _LEAST_ROWS = 20
+_MARGIN = 0.25  # of a range: how far beyond it is still near
+_CLOSE = 0.01  # of the target's variance, left unexplained
 _BENT = 3.0  # standard errors
 
 
@@ -24,16 +26,16 @@ def long_tailed(encoding: Encoding, X: Floats) -> Indices:
 
 
 def stray_cells(X: Floats, columns: Indices) -> list[tuple[int, int]]:
-    """The row and column of each value that is further from the rest than those are wide."""
+    """The row and column of values that lie well beyond the rest, the furthest first."""
     cells = []
     for column in columns.tolist():
         values = X[:, column]
         known = np.sort(values[~np.isnan(values)])
         if len(known) >= _LEAST_ROWS and known[_MOST_STRAYS] < known[-1 - _MOST_STRAYS]:
-            low, high = _widened(known[_MOST_STRAYS], known[-1 - _MOST_STRAYS], 1.0)
-            rows = np.flatnonzero((values < low) | (values > high)).tolist()
-            cells += [(row, column) for row in rows]
-    return cells if len(cells) <= max(_MOST_STRAYS, len(X) // 50) else []
+            low, high = known[_MOST_STRAYS], known[-1 - _MOST_STRAYS]
+            beyond = np.maximum(values - high, low - values) / (high - low)
+            cells += [(-beyond[i], i, column) for i in np.flatnonzero(beyond > _MARGIN).tolist()]
+    return [cell[1:] for cell in sorted(cells)[: max(_MOST_STRAYS, len(X) // 50)]]
 
 
 def tail_margins(
@@ -54,16 +56,21 @@ def tail_margins(
     bend = _unit(bend - line * (bend * line).sum(axis=0))
     is_bent = np.abs(_unit(residuals.T).T @ bend).max(axis=0) * np.sqrt(len(values)) > _BENT
     margins = zip(tailed.tolist(), is_long, is_bent, strict=True)
-    return {j: 0.25 if bent else 1.0 for j, long, bent in margins if bent or not long}
+    return {j: _MARGIN if bent else 1.0 for j, long, bent in margins if bent or not long}
+
+
+def curve_margins(formula: Formula, unexplained: float) -> dict[int, float]:
+    """Only a curve that fits closely may go a little beyond the range."""
+    return dict.fromkeys(formula.curved, _MARGIN if unexplained < _CLOSE else 0.0)
 
 
 def with_holds(formula: Formula, margins: dict[int, float], training: Floats | None) -> Formula:
-    """Curved numbers are held within their range, and others within `margins` of it.
+    """Each number in `margins` is held within that many ranges of its range.
 
     The range is that of the `training` rows, or else the one that the formula records.
     """
     numbers = list(formula.numbers)
-    for j, margin in (margins | dict.fromkeys(formula.curved, 0.0)).items():
+    for j, margin in margins.items():
         low, high = numbers[j].low, numbers[j].high
         if training is not None:
             values = training[:, numbers[j].column]
