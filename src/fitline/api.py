@@ -6,6 +6,7 @@ import warnings
 from html import escape
 from typing import TYPE_CHECKING, Any
 
+from fitline.design.arrays import is_dask
 from fitline.study.applying import Evaluation, Novelties, evaluate, predict_batches
 from fitline.study.model import Model
 from fitline.study.model_file import load_model, model_bytes
@@ -33,6 +34,9 @@ class FittedModel:
 
         Unseen levels and values outside the training range are counted in a warning.
         """
+        if is_dask(data) and hasattr(data, "columns"):
+            meta = self.predict(data._meta, **reading)
+            return data.map_partitions(self.predict, meta=meta, **reading)
         novelties = Novelties(self._model)
         batches = predict_batches(self._model, data, ReadOptions(**reading), novelties)
         table = attach_results(data, batches)
@@ -94,8 +98,8 @@ class Study:
 def fit(data: Any, target: str, **options: Any) -> Study:
     """Choose, validate and fit a model that predicts the column `target` from the others.
 
-    `data` is a path, a glob, a list of them, or a pandas, polars or Arrow table. The options are
-    those of `fitline fit`, with underscores: `drop=["id"]`, `log_target=True`, `cost_fn=5`.
+    `data` is a path, a glob, a list of them, or a pandas, polars, Arrow or Dask table. The options
+    are those of `fitline fit`, with underscores: `drop=["id"]`, `log_target=True`, `cost_fn=5`.
     """
     from fitline.study.run import run_study
 

@@ -71,7 +71,8 @@ def test_a_given_alpha_acts_on_z_scored_columns(shared, name):
 def test_concrete_needs_curves_and_gets_them(shared):
     study = fitline.fit(shared / "data/real/concrete.csv", "compressive_strength")
     assert study.scores["r2"] > 0.8
-    assert "age" in [effect.column for effect in study.result.effects[:3]]
+    assert "age (more raises it)" in study.findings[0].message
+    assert "cement (more raises it)" in study.findings[0].message
 
 
 @pytest.mark.parametrize("seed", [1, 2])

@@ -79,6 +79,8 @@ def fitline() -> None:
 @click.option("--cost-fn", type=float, metavar="C", help="The cost of a miss. [1]")
 @click.option("--seed", type=int, default=0, metavar="N", help="For folds and samples. [0]")
 @_reading
+@click.option("--scheduler", metavar="ADDRESS",
+              help="Use a running Dask cluster whose workers can read DATA.")
 @click.option("--no-report", is_flag=True, help="Do not write report.html.")
 def fit(
     data: tuple[str, ...], out: str | None, as_json: bool, no_report: bool, **options: Any

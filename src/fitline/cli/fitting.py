@@ -33,7 +33,12 @@ def fit_and_save(
         raise InputError(f"--out {folder} is a file. Name a folder for the model and its report.")
     for path in [model_file, report_file][: 1 + with_report]:
         check_output(path, [data])
-    result = run_study(data, Options(**options))
+    checked = Options(**options)
+    if with_report:
+        from fitline.report.drawing import warm_up
+
+        warm_up()
+    result = run_study(data, checked)
     contents = {model_file: model_bytes(result.model)}
     if with_report:
         from fitline.report.page import render

@@ -1,4 +1,8 @@
-"""Which columns move the prediction most, and how."""
+"""Which columns move the prediction most, and how.
+
+A column that is in a curve is measured by its accumulated local effect (Apley and Zhu, 2020):
+each row is only nudged, because the model says nothing of combinations that never occur.
+"""
 
 from __future__ import annotations
 
@@ -19,43 +23,82 @@ _MOST_VALUES = 1 << 21
 _BACKGROUND_ROWS = 200
 
 
-def importances(model: Model, data: Prepared) -> Floats:
-    """Each of the formula's columns' share of the spread that they all give the scores."""
-    size = _MOST_VALUES // (data.X.shape[1] * len(model.formula.intercept))
-    X, weight = _some_rows(data, int(np.clip(size, 50, _MOST_ROWS)))
-    parts = model.formula.contributions(X)
-    parts -= np.average(parts, axis=2, weights=weight)[..., None]
-    if parts.shape[1] > 1:
-        parts -= parts.mean(axis=1, keepdims=True)
-    spreads = np.sqrt((parts**2 @ weight).sum(axis=1))
-    return np.asarray(spreads / (spreads.sum() or 1.0))
+class Influence:
+    """What each of the formula's columns adds to the scores of some rows."""
 
+    def __init__(self, model: Model, data: Prepared) -> None:
+        formula, rows = model.formula, data.sample.rows
+        size = np.clip(
+            _MOST_VALUES // (len(formula.columns) * len(formula.intercept)), 50, _MOST_ROWS
+        )
+        chosen = np.argsort(uniform(rows.row_numbers(), seed_for("effects")))[:size]
+        self._model, self._data = model, data
+        self._X, self._weight = data.X[chosen], rows.weight[chosen]
+        self._scores, self._parts = formula.scores(self._X), formula.contributions(self._X)
+        self._curves: dict[int, tuple[Floats, Floats]] = {}
+        for j in (formula.numbers[number].column for number in formula.curved):
+            has = ~np.isnan(self._X[:, j])
+            if has.any():
+                self._curves[j] = self._accumulated(j, self._X[has])
+                self._parts[j][:, has] = self._own_part(j, self._X[has, j])
+        self.shares = self._shares()
 
-def main_effects(model: Model, data: Prepared, shares: Floats) -> list[Effect]:
-    size = _MOST_VALUES // (4 * _GRID * data.X.shape[1] * len(model.formula.intercept))
-    X, weight = _some_rows(data, int(np.clip(size, 4, _BACKGROUND_ROWS)))
-    effects = []
-    for j in np.argsort(-shares, kind="stable")[:_MOST_EFFECTS].tolist():
-        field = model.formula.columns[j]
-        values = _values_to_show(data, j)
-        if not (shares[j] > 1e-9 and len(values)):
-            continue
-        rows = np.tile(X.T, len(values)).T
-        rows[:, j] = np.repeat(values, len(X))
-        estimates = model.estimates(rows).reshape(len(values), len(X), -1)
-        means = np.average(estimates, axis=1, weights=weight)
+    def _accumulated(self, j: int, X: Floats) -> tuple[Floats, Floats]:
+        """Edges of bins, and outputs × edges of the summed mean steps across them."""
+        edges = np.unique(np.quantile(X[:, j], np.linspace(0, 1, 41), method="nearest"))
+        bins, ends = edges.searchsorted(X[:, j]).clip(1, len(edges) - 1), []
+        for at in (bins, bins - 1):
+            X[:, j] = edges[at]
+            ends.append(self._model.formula.scores(X))
+        counts = np.maximum(np.bincount(bins, minlength=len(edges)), 1)
+        steps = [np.bincount(bins, step, len(edges)) / counts for step in ends[0] - ends[1]]
+        curves = np.cumsum(steps, axis=1)
+        return edges, curves - np.array([[np.interp(X[:, j].mean(), edges, c)] for c in curves])
+
+    def _own_part(self, j: int, values: Floats) -> Floats:
+        """Outputs × values."""
+        if j in self._curves:
+            edges, curves = self._curves[j]
+            return np.array([np.interp(values, edges, curve) for curve in curves])
+        rows = np.tile(self._X[:1], (len(values), 1))
+        rows[:, j] = values
+        return np.asarray(self._model.formula.contributions(rows)[j])
+
+    def _shares(self) -> Floats:
+        """By how far the predictions move when a column's part is replaced by its mean."""
+        full, spreads = self._model.from_scores(self._scores), []
+        for part in self._parts - np.average(self._parts, 2, self._weight)[..., None]:
+            change = self._model.from_scores(self._scores - part) - full
+            spreads.append(np.sqrt(np.sum(self._weight @ change**2)))
+        return np.asarray(np.array(spreads) / (sum(spreads) or 1.0))
+
+    def main_effects(self) -> list[Effect]:
+        main = np.argsort(-self.shares, kind="stable")[:_MOST_EFFECTS].tolist()
+        shown = ((j, _values_to_show(self._data, j)) for j in main if self.shares[j] > 1e-9)
+        return [self._effect(j, values) for j, values in shown if len(values)]
+
+    def _effect(self, j: int, values: Floats) -> Effect:
+        model, field, few = self._model, self._model.formula.columns[j], slice(_BACKGROUND_ROWS)
+        others = (self._scores - self._parts[j])[:, None, few]
+        scores = (others + self._own_part(j, values)[..., None]).reshape(len(others), -1)
+        estimates = model.from_scores(scores).reshape(len(values), others.shape[2], -1)
+        means = np.average(estimates, axis=1, weights=self._weight[few])
         if model.positive is not None:
             means = means[:, [model.classes.index(model.positive)]]
         shown = [field.levels[int(v)] for v in values] if field.levels else values.tolist()
         assert field.kind in ("number", "date", "level")
-        effects.append(Effect(field.name, field.kind, float(shares[j]), shown, means))
-    return effects
+        return Effect(field.name, field.kind, float(self.shares[j]), shown, means, self._trend(j))
+
+    def _trend(self, j: int) -> float:
+        pair = np.array([self._X[:, j], self._parts[j, 0]])[:, ~np.isnan(self._X[:, j])]
+        if not (pair.size and np.ptp(pair, axis=1).all()):
+            return 0.0
+        return rank_correlation(pair)
 
 
-def _some_rows(data: Prepared, size: int) -> tuple[Floats, Floats]:
-    rows = data.sample.rows
-    chosen = np.argsort(uniform(rows.row_numbers(), seed_for("effects")))[:size]
-    return data.X[chosen], rows.weight[chosen]
+def rank_correlation(pair: Floats) -> float:
+    ranks = np.array([np.sort(each).searchsorted(each) for each in pair])
+    return float(np.asarray(np.corrcoef(ranks))[0, 1])
 
 
 def _values_to_show(data: Prepared, j: int) -> Floats:

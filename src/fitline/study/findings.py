@@ -99,10 +99,9 @@ def _direction(effect: Effect) -> str:
         return ""
     if effect.kind == "level":
         return f" (highest for {effect.values[curve.argmax()]})"
-    rise = curve[-1] - curve[0]
-    if abs(rise) < 0.7 * np.ptp(curve):
+    if abs(effect.trend) < 0.8:
         return " (along a curve)"
-    return " (more raises it)" if rise > 0 else " (more lowers it)"
+    return " (more raises it)" if effect.trend > 0 else " (more lowers it)"
 
 
 def _fit_quality(case: Case) -> Iterator[Finding]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fitline.design.arrays import Floats, Indices
+from fitline.study.effects import rank_correlation
 from fitline.study.prepared import Prepared
 from fitline.study.rows import seed_for
 
@@ -68,8 +69,7 @@ def _by_line(values: Floats, y: Floats) -> float:
     pair = np.array([values[has], y[has]])
     if has.mean() < 0.5 or not np.ptp(pair, axis=1).all():
         return 0.0
-    ranks = np.array([np.sort(each).searchsorted(each) for each in pair])
-    return float(max(np.corrcoef(each)[0, 1] ** 2 for each in (pair, ranks)))
+    return float(max(np.corrcoef(pair)[0, 1] ** 2, rank_correlation(pair) ** 2))
 
 
 def collinear_columns(data: Prepared, shares: Floats) -> list[str]:

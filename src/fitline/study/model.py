@@ -58,7 +58,9 @@ class Model(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
     def estimates(self, X: Floats) -> Floats:
         """A number for each row, or rows × classes of probabilities."""
-        scores = self.formula.scores(X)
+        return self.from_scores(self.formula.scores(X))
+
+    def from_scores(self, scores: Floats) -> Floats:
         if self.positive is not None:
             sign = [1.0 if label == self.positive else -1.0 for label in self.classes]
             return np.asarray(sigmoid(np.outer(scores[0], sign)))

@@ -61,6 +61,7 @@ class Options:
     decimal: str | None = None
     date_format: str | None = None
     sheet: str | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("drop", "categorical"):

@@ -77,6 +77,7 @@ class Effect:
     # values × series. Regression has one series, in the target's units, and two classes have one,
     # the positive class's probability. More classes have a probability for each of `classes`.
     predictions: Floats
+    trend: float = 0.0  # for a number, its rank correlation with its effect over the rows
 
 
 @dataclass(frozen=True)

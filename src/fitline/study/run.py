@@ -11,7 +11,7 @@ from msgspec import structs
 from fitline.design.threads import serial_blas
 from fitline.study.accounts import count_rows, describe_columns
 from fitline.study.choice import describe_choice
-from fitline.study.effects import importances, main_effects
+from fitline.study.effects import Influence
 from fitline.study.findings import Case, find_all
 from fitline.study.fitting import Fitter
 from fitline.study.model import Model
@@ -30,7 +30,12 @@ def run_study(data: Any, options: Options) -> Result:
     categorical = [*options.categorical, *filter(None, [options.group])]
     categorical += [options.target] * (options.task == "classification")
     with read_table(
-        data, options.target, options.reading, categorical=categorical, drop=options.drop
+        data,
+        options.target,
+        options.reading,
+        categorical=categorical,
+        drop=options.drop,
+        scheduler=options.scheduler,
     ) as table:
         given = data if isinstance(data, list | tuple) else [data]
         paths = [_printable(path) for path in given if isinstance(path, str | os.PathLike)]
@@ -58,8 +63,8 @@ def _study(table: Table, options: Options, paths: list[str]) -> Result:
         tally(model, rows.y, estimates, rows.weight).scores()
         for estimates in (model.estimates(data.X), baseline_estimates(model, len(rows)))
     )
-    shares = importances(model, data)
-    effects = main_effects(model, data, shares)
+    influence = Influence(model, data)
+    shares, effects = influence.shares, influence.main_effects()
     profile = table.profiles[table.target]
     gain = skill(training, baseline)
     case = Case(data, options, profile, fit, held_out, validation, training, gain, shares, effects)

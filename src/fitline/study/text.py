@@ -77,13 +77,8 @@ def _score(key: str, value: float, digits: int = 3) -> str:
 def _facts(result: Result) -> Iterator[tuple[str, str]]:
     model, rows = result.model, result.rows
     yield "Model", result.choice.description
-    if result.summary is None and len(model.classes) <= 2:
-        terms = [(name, v) for name, v in result.coefficients.items() if isinstance(v, float) and v]
-        if len(terms) <= _MOST_TERMS:
-            scale = (
-                "In log-odds: " if model.classes else "Of the logarithm: " * bool(model.log_target)
-            )
-            yield "Terms", scale + "; ".join(f"{name}\xa0{number(v, 4)}" for name, v in terms) + "."
+    if result.summary is None:
+        yield "Terms", _terms(result)
     if model.threshold is not None:
         yield (
             "Positive",
@@ -105,3 +100,21 @@ def _facts(result: Result) -> Iterator[tuple[str, str]]:
         yield "Pooled", f"Rare levels of {series(pools, 4)}."
     if uses := by_role.get("left out"):
         yield "Left out", series([f"{use.name} ({use.note})" for use in uses], 12) + "."
+
+
+def _terms(result: Result) -> str:
+    """Every coefficient of a small model, or the largest of each main column that is straight."""
+    model, formula = result.model, result.model.formula
+    terms = {name: v for name, v in result.coefficients.items() if isinstance(v, float) and v}
+    names, rest = list(terms), ""
+    if len(terms) > _MOST_TERMS or not terms:
+        curved = {formula.columns[formula.numbers[j].column].name for j in formula.curved}
+        names, rest = [], " The report and --json list every coefficient."
+        for column in (effect.column for effect in result.effects if effect.column not in curved):
+            levels = [name for name in terms if name.startswith(f"{column}=")]
+            names += (
+                [column] if column in terms else sorted(levels, key=lambda n: -abs(terms[n]))[:2]
+            )
+    listed = "; ".join(f"{name}\xa0{number(terms[name], 4)}" for name in names[:_MOST_TERMS])
+    scale = "In log-odds: " if model.classes else "Of the logarithm: " * bool(model.log_target)
+    return f"{scale}{listed}.{rest}" if listed else rest.strip()
