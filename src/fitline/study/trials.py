@@ -28,7 +28,7 @@ _TOLERANCE = 1e-5
 _STRIDE = 3  # how many α an iterative solver takes before the errors are looked at
 _WEAKEST = 1e-6
 _THREADED_TERMS = range(100, 2500)  # fewer gain nothing, and more take too much memory
-_TRIFLE = 0.005  # of the error
+_TRIFLE = 0.01  # of the error
 _MOST_STORED_VALUES = 1 << 22
 
 
