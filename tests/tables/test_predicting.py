@@ -59,6 +59,7 @@ def test_unseen_levels_differ_from_missing(save):
         ("x,b\n2024-01-01,2\n", "'2024-01-01' at line 2"),
         ("x,x\n1,2\n", "duplicate"),
         ("b,x\na,1\nTotal,1\n", "totals row"),
+        ("b,x\na,1\nTotal,1\n" + ",\n" * 5, "totals row"),
     ],
 )
 def test_bad_new_rows(save, content, message):

@@ -21,12 +21,13 @@ def connected(address: str, paths: Sequence[Path]) -> Iterator[None]:
     try:
         import dask.array  # noqa: F401
         from distributed import Client, KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm import CommClosedError, get_address_host_port
     except ImportError:
         raise InputError("--scheduler needs Dask. Run: pip install 'fitline[dask]'") from None
     try:
+        get_address_host_port(address)  # a client that is given nonsense hangs on being discarded
         client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
+    except (OSError, TypeError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address} ({error}). Check the address, which is "
             "like tcp://127.0.0.1:8786, and that 'dask scheduler' is running there."

@@ -14,6 +14,7 @@ from fitline.errors import InputError
 from fitline.tables import arrow
 from fitline.tables.arrow import Rows
 from fitline.tables.cells import Cell, Locate
+from fitline.tables.pieces import blank_rows
 from fitline.tables.spelling import MISSING, level_key
 from fitline.tables.spread import Spread
 
@@ -32,14 +33,16 @@ class Label(NamedTuple):
     position: int
 
 
-Foot = list[Label | None]  # for each of the last rows
+Foot = list[Label | None]  # for each of the last rows that are not blank
 
 
 def foot_of(rows: Rows, locate: Locate) -> Foot:
-    start = max(0, len(rows) - _FOOT_ROWS)
-    columns = [rows.column(j)[start:] for j in range(min(rows.num_columns, _LABEL_COLUMNS))]
-    texts = zip(*(arrow.to_text(column).to_pylist() for column in columns), strict=True)
-    return [_label(cells, row, locate) for row, cells in enumerate(texts, start)]
+    last = np.flatnonzero(~blank_rows(rows))[-_FOOT_ROWS:].tolist()
+    columns = [rows.column(j) for j in range(min(rows.num_columns, _LABEL_COLUMNS))]
+    return [
+        _label((arrow.to_text(c[row : row + 1])[0].as_py() for c in columns), row, locate)
+        for row in last
+    ]
 
 
 def _label(texts: Iterable[str], row: int, locate: Locate) -> Label | None:
