@@ -107,6 +107,8 @@ def test_a_date_format(read, cell, form):
         (["1.5"], {"decimal": ","}, "'1.5' at line 2.*--decimal ','"),
         (["$1", "€2"], {}, "mixes the units"),
         (["12%", "0.12"], {}, "mixes the units"),
+        (["5万", "3万", "8000"], {}, "mixes the units"),
+        ([7, 8, "12¹"], {}, "'12¹' at line 4"),
         (["01/02/2024"], {}, "two ways, as with '01/02/2024'.*--date-format"),
         (["13/01/2024", "14/01/2024", "01/13/2024"], {}, "'01/13/2024' at line 4"),
         (["01/13/2024"], {"date_format": "%d/%m/%Y"}, "'01/13/2024' at line 2"),

@@ -113,6 +113,17 @@ def test_several_files_are_matched_by_name(read, save, tmp_path):
         read([str(tmp_path / "*.csv")])
 
 
+def test_one_file_does_not_vouch_for_anothers_decimal_mark(read, save):
+    with pytest.raises(InputError, match="two ways"):
+        read([save("x,y\n1,2\n", "a.csv"), save("x;y\n1,250;2\n", "b.csv")])
+
+
+def test_a_float_among_texts_is_not_taken_for_thousands(read, tmp_path):
+    frame = pd.DataFrame({"x": [1.234, "n.a."], "y": ["2,5", "3,5"]})
+    frame.to_excel(tmp_path / "a.xlsx", index=False)
+    assert read(frame) == read(tmp_path / "a.xlsx") == {"x": [1.234, None], "y": [2.5, 3.5]}
+
+
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
 def test_a_pipe(read, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")

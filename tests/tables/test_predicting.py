@@ -115,7 +115,8 @@ def test_results_line_up_with_rows_of_empty_cells(save, content, end):
     [
         ("7.5%", "0.075", "is a bare number.* was in '%'"),
         ("0.075", "7.5%", "is in '%'.* was a bare number"),
-        ("7.5 kg", "7.5 lb", "Convert it to 'kg'"),
+        ("7.5 kg", "7.5 lb", "in 'lb'.* was in 'kg'"),
+        ("7.5万", "75000", "Convert it"),
         ("7.5%", "7.5", None),
         ("7.5", "7.5%", None),
         ("0.075%", "0.075", None),

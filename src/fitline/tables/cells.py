@@ -22,7 +22,7 @@ from fitline.errors import InputError
 from fitline.tables import arrow
 from fitline.tables.arrow import Column, Mask
 from fitline.tables.dates import ORDERS, native_days, parse_dates
-from fitline.tables.numbers import MARKS, parse_numbers
+from fitline.tables.numbers import MARKS, MAYBE_THOUSANDS, MULTIPLIERS, parse_numbers
 from fitline.tables.schema import FEW_VALUES
 from fitline.tables.spelling import MISSING_AS_TYPED, MISSING_IN_NUMBERS, SPACES, shown
 
@@ -33,7 +33,6 @@ _NULLS = arrow.from_texts(sorted(MISSING_AS_TYPED))
 _C_NAN = r"[-+]?nan(\(\w*\))?"  # as C programs print it, and as Arrow's parser takes it
 _NO_UNIT = frozenset({""})
 _FIGURES = FEW_VALUES + 4
-_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 
 class Cell(NamedTuple):
@@ -78,7 +77,7 @@ class Evidence:
 
     def rival_units(self) -> list[str]:
         """Those that cannot share a column. 12 beside $12 is no doubt, but 0.12 beside 12% is."""
-        units = self.units if "%" in self.units else self.units - {""}
+        units = self.units if self.units & MULTIPLIERS else self.units - {""}
         return sorted(unit or "none" for unit in units) if len(units) > 1 else []
 
     def reads(self, style: str) -> bool:
@@ -151,7 +150,7 @@ class Cells:
         if b"." not in arrow.text_bytes(texts):
             return self._plainly(values, MARKS)
         for row, text in enumerate(map(str, texts[:32])):
-            if re.search(r"[0-9]\.|\.[0-9]", text) and not _MAYBE_THOUSANDS.fullmatch(text):
+            if re.search(r"[0-9]\.|\.[0-9]", text) and not MAYBE_THOUSANDS.fullmatch(text):
                 readings, evidence = self._plainly(values, (".",))
                 evidence.misfits[","] = self.cell(row)
                 return readings, evidence
@@ -161,6 +160,7 @@ class Cells:
         texts, codes = self.distinct
         keys = pc.utf8_lower(pc.utf8_trim(texts, SPACES))
         if not arrow.text_bytes(keys).isascii():
+            keys = pc.replace_substring_regex(keys, "([0-9])([¹²³⁰-⁹])", r"\1^\2")  # not 10² as 102
             keys = pc.utf8_lower(pc.utf8_normalize(keys, "NFKC"))  # full-width digits and signs
         present = ~arrow.to_mask(pc.is_in(keys, _MISSING)) & ~arrow.matches(keys, _C_NAN)
         readings, units = self._parse(keys, present)

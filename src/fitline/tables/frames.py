@@ -15,6 +15,7 @@ from fitline.design.arrays import is_dask
 from fitline.errors import InputError
 from fitline.tables import arrow
 from fitline.tables.arrow import Column, Rows
+from fitline.tables.numbers import spelt
 from fitline.tables.pieces import SHARE_BYTES, Part, Piece, Pieces, piece_rows
 
 
@@ -84,7 +85,7 @@ def _pandas_column(series: Any) -> Column:
         column = None
     if column is None or isinstance(column.type, pa.BaseExtensionType):
         cells = zip(series, series.isna(), strict=True)
-        return arrow.from_texts(["" if missing else str(cell) for cell, missing in cells])
+        return arrow.from_texts(["" if missing else spelt(cell) for cell, missing in cells])
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
 

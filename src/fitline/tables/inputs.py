@@ -77,6 +77,7 @@ class Input(ExitStack):
         self._copies: dict[Path, Path] = {}
         self.first = self._open(self.paths[0]) if self.paths else open_frame(data)
         self.names = _names(self.first.header)
+        self.english_marks = self.first.english_marks  # those of every file opened so far
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -129,6 +130,7 @@ class Input(ExitStack):
     def part(self, file: int) -> tuple[Part, list[int] | None]:
         """A file by its number, and its `Task.order`."""
         part = self._open(self.paths[file]) if file else self.first
+        self.english_marks = "".join(m for m in self.english_marks if m in part.english_marks)
         return part, self._order(part) if file else None
 
     def _tasks(self, file: int) -> Iterator[Task]:

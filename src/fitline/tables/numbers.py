@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
@@ -9,6 +11,8 @@ from fitline.design.arrays import Floats
 from fitline.tables.arrow import Column, from_numpy, matches, to_floats
 
 MARKS = (".", ",")
+MULTIPLIERS = frozenset({"%", "万", "万元", "亿元"})  # units that change what the figure means
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 
 _GAP = "[ \xa0\u2009\u202f]"
 _MONEY = r"(?:us|r|a|c|hk|nt)?\p{Sc}|usd|eur|gbp|cny|rmb|jpy|chf|kr\.?|zł|[万亿]?元|円"
@@ -25,6 +29,14 @@ NUMBER = (
     f"|{_BEFORE}?{_SHAPE}-"
     rf"|{_BEFORE}?\({_BEFORE}?{_SHAPE}{_AFTER}?\){_AFTER}?"
 )
+
+
+def spelt(cell: object) -> str:
+    """A cell of a mixed column as text, in which a float cannot pass for thousands."""
+    text = str(cell)
+    if not isinstance(cell, float):
+        return text
+    return f"{text}0" if MAYBE_THOUSANDS.fullmatch(text) else text.removesuffix(".0")
 
 
 def parse_numbers(texts: Column) -> tuple[dict[str, Floats], list[str]]:

@@ -19,6 +19,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 from fitline.errors import InputError
 from fitline.tables import arrow
 from fitline.tables.arrow import Column
+from fitline.tables.numbers import spelt
 from fitline.tables.pieces import HEADER_SEARCH_ROWS, Part, Piece, find_header, piece_rows
 from fitline.tables.spelling import SPACES, listed, name_key, shown
 
@@ -98,7 +99,7 @@ def _part(
 ) -> tuple[int, Part]:
     rows: list[list[Any]] = cells.to_python()
     above, left = cells.start or (0, 0)
-    head = [list(map(_text, row)) for row in rows[:HEADER_SEARCH_ROWS]]
+    head = [list(map(spelt, row)) for row in rows[:HEADER_SEARCH_ROWS]]
     top, named, _ = find_header(head, wanted)
     header = head[top] if head else []
     # A cell that is merged downwards shows its value in each of its rows.
@@ -127,8 +128,4 @@ def _part(
 def _column(cells: Sequence[Any]) -> Column:
     if all(type(cell) in (int, float) or cell == "" for cell in cells):
         return arrow.from_numpy(np.array([np.nan if c == "" else c for c in cells], float))
-    return arrow.from_texts(list(map(_text, cells)))
-
-
-def _text(cell: Any) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+    return arrow.from_texts(list(map(spelt, cells)))

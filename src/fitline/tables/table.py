@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Protocol
 
 from fitline.design.arrays import Floats, is_dask
@@ -96,7 +97,7 @@ def read_table(
             held.enter_context(connected(scheduler, source.paths))
         keeper = _keeper(source, on_dask=scheduler is not None or is_dask(data))
         held.callback(keeper.close)
-        table = Table(target, dropped, _profiles(keeper, plan, source.first.label), keeper)
+        table = Table(target, dropped, _profiles(keeper, plan, source), keeper)
         table.push(held.pop_all())
         return table
 
@@ -113,7 +114,7 @@ def _plan(
     kept = [j for j in range(len(names)) if j not in dropped]
     source.find_each([names[j] for j in kept])
     levels = frozenset(names[j] for found in source.find(categorical) for j in found)
-    plan = Plan([names[j] for j in kept], kept, levels, options, source.first.english_marks)
+    plan = Plan([names[j] for j in kept], kept, levels, options, source.english_marks)
     return names[target_at], [names[j] for j in sorted(dropped)], plan
 
 
@@ -125,11 +126,12 @@ def _keeper(source: Input, on_dask: bool) -> Keeper:
     return ClusterStore(source)
 
 
-def _profiles(keeper: Keeper, plan: Plan, label: str) -> list[Profile]:
+def _profiles(keeper: Keeper, plan: Plan, source: Input) -> list[Profile]:
     """One pass, and another if the stored values do not agree with its verdict."""
     survey = keeper.fill(plan)
     if survey is None:
-        raise InputError(f"{label} has a header but no rows. Add the rows below it.")
+        raise InputError(f"{source.first.label} has a header but no rows. Add the rows below it.")
+    survey.plan = replace(plan, english_marks=source.english_marks)
     fields = survey.fields()
     if not survey.holds(fields):
         survey = keeper.fill(survey.corrected(fields))

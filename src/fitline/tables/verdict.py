@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fitline.errors import InputError
 from fitline.tables.cells import Evidence
 from fitline.tables.dates import ORDERS
-from fitline.tables.numbers import MARKS
+from fitline.tables.numbers import MARKS, MULTIPLIERS
 from fitline.tables.schema import FEW_VALUES, Field, Kind, ReadOptions
 from fitline.tables.spelling import listed, shown
 
@@ -82,8 +82,8 @@ def check_scale(field: Field, seen: Evidence, largest: float) -> None:
     A sign that is only left off is harmless, unless the sizes suggest 0.075 in place of 7.5%.
     """
     unit = max(seen.units, default="")
-    if unit and field.unit:
-        remedy = f"Convert it to {shown(field.unit)}."
+    if (unit and field.unit) or {unit, field.unit} & (MULTIPLIERS - {"%"}):
+        remedy = "Convert it to match."
     elif field.unit == "%" and 0 < 100 * largest <= _LEEWAY * field.largest:
         remedy = "Write 7.5% for 0.075, with the sign."
     elif unit == "%" and largest > _LEEWAY * field.largest:
