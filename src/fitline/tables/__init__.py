@@ -29,34 +29,23 @@ if sys.platform == "linux":
 from fitline.tables.batches import UNSEEN, Batch, read_batches
 from fitline.tables.files import check_output, input_paths, replacing
 from fitline.tables.output import attach_results, write_results
-from fitline.tables.schema import Field, Kind, Profile, ReadOptions
-from fitline.tables.spelling import (
-    MISSING,
-    MISSING_IN_NUMBERS,
-    SPACES,
-    find_name,
-    level_key,
-    name_key,
-)
+from fitline.tables.schema import Field, Profile, ReadOptions
+from fitline.tables.spelling import MISSING, SPACES, level_key
 from fitline.tables.table import Table, read_table
 
 __all__ = [
     "MISSING",
-    "MISSING_IN_NUMBERS",
     "SPACES",
     "UNSEEN",
     "Batch",
     "Field",
-    "Kind",
     "Profile",
     "ReadOptions",
     "Table",
     "attach_results",
     "check_output",
-    "find_name",
     "input_paths",
     "level_key",
-    "name_key",
     "read_batches",
     "read_table",
     "replacing",
