@@ -157,3 +157,40 @@ def test_a_class_missing_from_a_training_fold(rng):
     y[0] = 2
     model = fitline.LogisticRegressionCV(cv=KFold(3)).fit(X, y)
     assert np.isfinite(model.cv_scores_).all()
+
+
+def test_a_grid_reaches_columns_far_smaller_than_the_rest(data):
+    X, y = data
+    plain = fitline.LassoCV().fit(X, y).score(X, y)
+    huge_noise = X * [1, 1, 1, 1e7, 1]
+    assert fitline.LassoCV().fit(huge_noise, y).score(huge_noise, y) > plain - 0.005
+    labels, tiny = y > np.median(y), X * 1e-6
+    assert fitline.LogisticRegressionCV().fit(tiny, labels).score(tiny, labels) > 0.8
+
+
+@pytest.mark.parametrize("shape", ["wide", "a level in one row"])
+def test_leave_one_out_where_rows_are_fitted_exactly(rng, shape):
+    X = rng.normal(size=(30, 45)) * 10 ** rng.uniform(-3, 3, 45)
+    if shape != "wide":
+        X = np.column_stack([rng.normal(size=(30, 3)), np.arange(30) == 4])
+    y, alphas = rng.normal(size=30), [1e-7 if shape == "wide" else 1e-10, 1e-6, 1.0, 1e3]
+    options = {"cv": KFold(30), "scoring": "neg_mean_squared_error"}
+    wanted = np.mean(one_by_one(fitline.Ridge(), "alpha", alphas, X, y, **options), axis=1)
+    assert_allclose(fitline.RidgeCV(alphas).fit(X, y).cv_scores_[:, 0], wanted, rtol=1e-5)
+
+
+def test_an_unpenalised_column_that_a_fold_lacks(data):
+    X, y = data
+    X[:, 4], factor = np.arange(120) < 10, [1, 0, 1, 1, 0]
+    model = fitline.RidgeCV(ALPHAS, cv=4, penalty_factor=factor).fit(X, y)
+    wanted = one_by_one(fitline.Ridge(penalty_factor=factor), "alpha", ALPHAS, X, y, cv=4)
+    assert_allclose(model.cv_scores_, wanted)
+
+
+@pytest.mark.parametrize("cv", [None, 3])
+def test_hundreds_of_targets(rng, cv):
+    X = rng.normal(size=(40, 3))
+    y = X @ rng.normal(size=(3, 300)) + rng.normal(size=(40, 300))
+    ours, theirs = (m.RidgeCV(ALPHAS, cv=cv).fit(X, y) for m in (fitline, linear_model))
+    assert_allclose(ours.best_score_, theirs.best_score_)
+    assert_allclose(ours.coef_, theirs.coef_)

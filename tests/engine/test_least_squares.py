@@ -140,3 +140,11 @@ def test_polynomial_of_an_indicator_is_the_shortest_in_raw_powers(rng):
     assert_allclose(model.coef_, np.linalg.pinv(raw - raw.mean(axis=0), 1e-12) @ (y - y.mean()))
     assert list(model.get_feature_names_out()) == ["a", "b", "a^2", "a*b", "b^2"]
     assert model.solution_.dependent == ((1, 4),)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_wide_rows_repeated_in_mixed_units(seed):
+    rng = np.random.default_rng(seed)
+    X = np.hstack([rng.random((20, 50)) < 0.1, rng.normal(size=(20, 10))])
+    X, y = np.tile(X * 10 ** rng.uniform(-5, 5, 60), (2, 1)), rng.normal(size=(2, 20))
+    assert_allclose(LinearRegression().fit(X, y.ravel()).predict(X[:20]), y.mean(axis=0), atol=1e-5)

@@ -131,3 +131,21 @@ def test_log_probabilities_stay_finite():
     assert_allclose(
         model.predict_log_proba([[1003, 0], [43, 0]]), [[-1000, 0], [-40, -np.exp(-40)]]
     )
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1])
+def test_a_class_of_negligible_weight(rng, l1_ratio):
+    X = correlated(rng, 60, 30)
+    y = draw_classes(rng, X[:, :4])
+    weight = np.where(y == 3, 1e-4, 1e3)
+    model = LogisticRegression(C=100, l1_ratio=l1_ratio).fit(X, y, weight)
+    alpha = 0.01 / weight.sum()
+    assert (
+        optimality_violation(model, X, y, alpha * l1_ratio, alpha * (1 - l1_ratio), weight) < 1e-9
+    )
+
+
+def test_a_penalised_fit_is_never_called_separated(rng):
+    start = rng.integers(1.6e12, 1.7e12, 80)
+    X = np.column_stack([start, start + rng.integers(0, 100, 80), rng.normal(size=80)])
+    assert LogisticRegression(C=100).fit(X, X[:, 2] > 0).solution_.converged

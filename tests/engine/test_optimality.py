@@ -114,3 +114,26 @@ def test_a_warm_start_is_quicker_and_ends_in_the_same_place(rng):
     model.set_params(C=1.1).fit(X, y)
     assert model.n_iter_ < cold.n_iter_
     assert_allclose(model.coef_, cold.coef_, atol=1e-7)
+
+
+@pytest.mark.parametrize("positive", [False, True])
+def test_lasso_with_one_row_of_sentinels(rng, positive):
+    X = rng.normal(size=(200, 4))
+    y = X @ [1, -1, 2, -2] + rng.normal(size=200)
+    X[0] = 999999999
+    model = Lasso(0.01, positive=positive).fit(X, y)
+    # The row only ties the coefficients' sum to 0, so the same fit has one column fewer.
+    if positive:
+        assert np.abs(model.coef_).max() < 1e-8
+    else:
+        tied = np.linalg.lstsq(np.column_stack([X[1:, :3] - X[1:, 3:], np.ones(199)]), y[1:])[0]
+        assert_allclose(model.coef_[:3], tied[:3], atol=0.03)
+
+
+def test_lasso_on_start_and_end_times(rng):
+    start, delay = rng.uniform(1.6e9, 1.7e9, 300).round(), rng.integers(0, 4, 300)
+    y = 3 * delay + rng.normal(size=300)
+    found = Lasso(0.01).fit(np.column_stack([start, start + delay]), y).coef_
+    # Both coefficients pay the penalty, so the delay alone pays twice.
+    wanted = Lasso(0.02, penalty_factor=[0, 1]).fit(np.column_stack([start, delay]), y).coef_[1]
+    assert_allclose(found, [-wanted, wanted], rtol=1e-5)

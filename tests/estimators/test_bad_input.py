@@ -102,3 +102,10 @@ def test_columns_renamed_or_reordered():
 def test_impossible_parameters(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(np.arange(20)[:, None], np.arange(20) % 2)
+
+
+def test_a_failed_fit_leaves_the_model_as_it_was():
+    model = fitline.LogisticRegression().fit([[1], [2], [3]], ["a", "a", "b"])
+    with pytest.raises(InputError):
+        model.fit([[1, 1], [np.nan, 2]], ["x", "y"])
+    assert model.predict([[9]]) == ["b"]

@@ -136,3 +136,9 @@ def test_names_stay_text(data):
     assert "价格" in str(summary)
     assert "\x1b" not in str(summary)
     assert "&lt;b&gt;" in summary._repr_html_()
+
+
+def test_other_rows_of_the_same_number_are_refused(data):
+    X, y = data
+    with pytest.raises(InputError, match="not the training rows"):
+        LinearRegression().fit(X[:45], y[:45]).summary(X[45:], y[45:], cov_type="HC3")

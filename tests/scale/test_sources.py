@@ -149,3 +149,18 @@ def test_killing_a_worker_changes_nothing(tmp_path):
         )
     assert marker.exists()
     assert_array_equal(found.coef_, wanted.coef_)
+
+
+@pytest.mark.parametrize("step", ["shuffle", "merge", "sort"])
+def test_a_shuffled_frame_keeps_its_rows_together(step):
+    frame = pd.DataFrame({"a": Z[:, 0], "b": Z[:, 1], "key": FOUR + TWO}).eval("y = a + 2 * b")
+    lazy, keys = dd.from_pandas(frame, 6), dd.from_pandas(frame[["key"]].drop_duplicates(), 3)
+    steps = {
+        "shuffle": lazy.shuffle("key"),
+        "merge": lazy.merge(keys),
+        "sort": lazy.sort_values("key"),
+    }
+    X, y = steps[step][["a", "b"]], steps[step].y
+    model = fitline.LinearRegression().fit(X, y, sample_weight=steps[step].key + 1)
+    assert_allclose(model.coef_, [1, 2])
+    assert_allclose(model.score(X, y), 1)

@@ -52,7 +52,9 @@ class DaskSource:
         return [task(part) for part in self._parts]
 
     def map(self, function: Callable[[Block], T]) -> Iterator[T]:
-        yield from dask.compute(*self._each(function), optimize_graph=False)
+        tasks = self._each(function)
+        for start in range(0, len(tasks), _FAN_IN):  # a few at a time, as results may be large
+            yield from dask.compute(*tasks[start : start + _FAN_IN], optimize_graph=False)
 
     def reduce(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         level, merged = self._each(function), dask.delayed(partial(reduce, merge), traverse=False)
@@ -72,10 +74,38 @@ class DaskSource:
         )
 
 
+def in_one_order(values: Sequence[Any]) -> Sequence[Any]:
+    """A frame and series of the same rows, pinned together if they come from a shuffle.
+
+    Dask would shuffle again for each of them, and for each pass, never in the same order.
+    """
+    lazy = {i: v for i, v in enumerate(values) if is_dask(v) and hasattr(v, "to_dask_array")}
+    steps = {type(step).__name__ for v in lazy.values() for step in v.optimize().expr.walk()}
+    if not any(word in step for step in steps for word in ("Shuffle", "Join", "Merge")):
+        return values
+    columns = {i: list(v.columns) if v.ndim == 2 else [""] for i, v in lazy.items()}
+    names = {i: [f"{i} {name}" for name in columns[i]] for i in lazy}
+    parts = [
+        v.rename(columns=dict(zip(v.columns, names[i], strict=True)))
+        if v.ndim == 2
+        else v.to_frame(names[i][0])
+        for i, v in lazy.items()
+    ]
+    joined = parts[0]
+    for part in parts[1:]:
+        joined = joined.assign(**{name: part[name] for name in part.columns})
+    joined, pinned = joined.persist(), list(values)
+    for i, v in lazy.items():
+        back = dict(zip(names[i], columns[i], strict=True))
+        pinned[i] = joined[names[i]].rename(columns=back) if v.ndim == 2 else joined[names[i][0]]
+    return pinned
+
+
 def as_dask_array(values: Any) -> Array:
     """A Dask array, data frame or series as an array whose partitions have known lengths."""
     if hasattr(values, "to_dask_array"):
-        return values.to_dask_array(lengths=True)
+        is_text = values.ndim == 1 and values.dtype.kind == "O"
+        return (values.astype(object) if is_text else values).to_dask_array(lengths=True)
     return values.copy().compute_chunk_sizes() if np.isnan(values.shape).any() else values
 
 

@@ -95,15 +95,18 @@ class Design:
         """The same rows, in runs whose lengths differ by at most one, the longer ones first."""
         length, longer = divmod(self.source.n_rows, n_folds)
         ends = np.cumsum(length + (np.arange(n_folds) < longer))
-        source = mapped(self.source, partial(fold_by_runs, ends))
-        design = Design(source, self.tiling.transforms, self.names)
+        design = self.with_rows(partial(fold_by_runs, ends))
         design.fold_sizes = dict(enumerate(np.diff(ends, prepend=0).tolist()))
         return design
 
     def relabelled(self, fold: Array, repeats: Floats | None = None) -> Design:
         """The same rows with a fold for each, and their weights multiplied by `repeats`."""
-        source = mapped(self.source, partial(relabel, fold, repeats))
-        return Design(source, self.tiling.transforms, self.names)
+        return self.with_rows(partial(relabel, fold, repeats))
+
+    def with_rows(self, change: Callable[[Block], Block]) -> Design:
+        """The same columns, after a `change` to each block's targets, weights or folds."""
+        tiling = self.tiling
+        return Design(mapped(self.source, change), tiling.transforms, self.names, tiling.folds)
 
     @property
     def n_rows(self) -> int:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import wraps
+from typing import Any, ClassVar, TypeVar, cast, dataclass_transform
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from fitline.design.arrays import Array, Floats, is_sparse
+from fitline.design.arrays import Array, Floats, is_dask, is_sparse
 from fitline.design.block import Block
 from fitline.design.matrix import Design
 from fitline.design.sources import source_for
@@ -17,7 +19,7 @@ from fitline.errors import InputError, warn
 from fitline.estimators.inputs import as_rows, as_weights, match_columns
 from fitline.estimators.parameters import NON_NEGATIVE, RULES, Rule, check_parameters, seed_from
 from fitline.inference.covariance import CovType, Fitted
-from fitline.inference.fitting import fit_unpenalised
+from fitline.inference.fitting import fit_unpenalised, is_optimum_of
 from fitline.inference.summary import DESCENDED, PENALISED, Summary, coefficients_only, summarise
 from fitline.objective.losses import Loss
 from fitline.objective.penalty import ElasticNetShape
@@ -26,12 +28,40 @@ from fitline.solvers.prediction import Finish, predict, quick_scores
 from fitline.solvers.problem import DEFAULT_MAX_ITER, DEFAULT_TOL, Problem, Solution
 
 C = TypeVar("C", bound=type)
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
 def estimator(cls: C) -> C:
     """Turn a class's annotated attributes into the constructor that scikit-learn inspects."""
     return dataclass(kw_only=True, eq=False, repr=False)(cls)  # type: ignore[return-value]
+
+
+def takes_rows(method: F) -> F:
+    """For a method that takes X and values for its rows.
+
+    If it fails the model stays as it was, not with new columns and old coefficients.
+    """
+
+    @wraps(method)
+    def guarded(self: Any, *args: Any, **options: Any) -> Any:
+        before = dict(vars(self))
+        if is_dask(args[0] if args else options.get("X")):
+            from fitline.design.distributed import in_one_order
+
+            pinned = in_one_order([*args, *options.values()])
+            args, options = (
+                tuple(pinned[: len(args)]),
+                dict(zip(options, pinned[len(args) :], strict=True)),
+            )
+        try:
+            return method(self, *args, **options)
+        except BaseException:
+            vars(self).clear()
+            vars(self).update(before)
+            raise
+
+    return cast(F, guarded)
 
 
 def positional(default: Any) -> Any:
@@ -145,6 +175,7 @@ class LinearModel(BaseEstimator):
         names = vars(self).get("feature_names_in_")
         return [f"x{j}" for j in range(self.n_features_in_)] if names is None else list(names)
 
+    @takes_rows
     def summary(
         self,
         X: Any = None,
@@ -164,21 +195,26 @@ class LinearModel(BaseEstimator):
         check_level(level)
         fitted, design, solution = self._inference, None, self.solution_
         classes = self.classes_.tolist() if hasattr(self, "classes_") else None
-        if not 0 <= target < (1 if classes else len(solution.coef)):
-            raise InputError(f"target must be the number of a column of y; got {target!r}.")
+        self._check_target(target)
         if X is not None and fitted not in (PENALISED, DESCENDED):
             problem = self._problem(X, y, sample_weight, 0.0, reset=False)
-            design = problem.design
-            if isinstance(fitted, str):
-                solution, fitted = fit_unpenalised(problem, solution, whatever_it_costs=True)
-            elif not np.isclose(design.total_weight, fitted.evidence.n):
+            design, own = problem.design, Solution(*self._parameters(), "given")
+            weight = design.total_weight if isinstance(fitted, str) else fitted.evidence.n
+            is_same = np.isclose(design.total_weight, weight)
+            if solution.converged and not (is_same and is_optimum_of(problem, own)):
                 raise InputError("These are not the training rows. Pass those of fit, weights too.")
+            if isinstance(fitted, str):
+                fitted = fit_unpenalised(problem, own, whatever_it_costs=True)[1]
         if isinstance(fitted, str):
             names = self._term_names()
             return coefficients_only(solution, names, classes, self.fit_intercept, fitted, target)
-        fitted = Fitted(fitted.loss, fitted.solution, fitted.evidence, target)
+        fitted = replace(fitted, target=target)
         names, units = self._term_names(), self._reported_units()
         return summarise(fitted, names, classes, level, cov_type, design, units, solution)
+
+    def _check_target(self, target: int) -> None:
+        if target not in range(1 if hasattr(self, "classes_") else len(self.solution_.coef)):
+            raise InputError(f"target must be the number of a column of y; got {target!r}.")
 
     def _reported_units(self) -> Floats | None:
         """The map from the design's coefficients and intercept to those in `coef_`."""

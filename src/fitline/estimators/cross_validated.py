@@ -16,7 +16,7 @@ from sklearn.base import MultiOutputMixin
 
 from fitline.design.arrays import Floats
 from fitline.errors import InputError
-from fitline.estimators.base import estimator, positional
+from fitline.estimators.base import estimator, positional, takes_rows
 from fitline.estimators.inputs import as_one_column
 from fitline.estimators.kinds import Classifier, Regressor
 from fitline.estimators.linear import solve_each_target
@@ -52,6 +52,7 @@ class LassoCV(Search, Regressor):
         "alphas": optional(RULES["alphas"]),
     }
 
+    @takes_rows
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """With `groups`, no group is split between training and validation rows."""
         if len(getattr(y, "shape", ())) == 2:
@@ -100,6 +101,7 @@ class RidgeCV(MultiOutputMixin, Search, Regressor):
 
     _rules: ClassVar[dict[str, Rule]] = RULES | {"alphas": optional(STRENGTHS)}
 
+    @takes_rows
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """With `groups`, no group is split between training and validation rows."""
         problem, splits = self._problem(X, y, sample_weight, 0.0), None
@@ -208,6 +210,7 @@ class LogisticRegressionCV(Search, Classifier):
     solver: str = "auto"  # taken so that scikit-learn scripts run, as is `refit`
     refit: bool = True
 
+    @takes_rows
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """With `groups`, no group is split between training and validation rows."""
         problem, splits = self._splits(self._problem(X, y, sample_weight, 0.0), X, groups)

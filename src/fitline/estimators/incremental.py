@@ -11,7 +11,7 @@ from fitline.design.block import Transform
 from fitline.design.matrix import Design
 from fitline.design.moments import Moments
 from fitline.errors import InputError
-from fitline.estimators.base import estimator
+from fitline.estimators.base import estimator, takes_rows
 from fitline.estimators.inputs import as_labels, as_rows, match_columns
 from fitline.estimators.kinds import Classifier, Regressor
 from fitline.estimators.single import SingleFit
@@ -34,6 +34,7 @@ class Tally(NamedTuple):
 
 @estimator
 class IncrementalRegressor(SingleFit, Regressor):
+    @takes_rows
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Add these rows. The model is then exactly that of one `fit` on all rows so far."""
         is_first = not self.__sklearn_is_fitted__()
@@ -79,13 +80,15 @@ class IncrementalRegressor(SingleFit, Regressor):
     def _keep(self, design: Design) -> None:
         """Let `partial_fit` continue from these rows, if that costs the fit next to nothing."""
         p, is_known = design.n_columns, "moments" in vars(design)
-        is_cheap = p <= _FEW_COLUMNS and design.n_rows * p**2 <= _CHEAP_FLOPS
+        width = p + len(self.solution_.coef)
+        is_cheap = width <= _FEW_COLUMNS and design.n_rows * width**2 <= _CHEAP_FLOPS
         keeps = is_cheap or (is_known and p <= _MOST_KEPT_COLUMNS)
         self._tally = Tally(design.tiling.transforms, design.moments) if keeps else None
 
 
 @estimator
 class IncrementalClassifier(SingleFit, Classifier):
+    @takes_rows
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """One epoch of stochastic steps on these rows. The first call must list all `classes`."""
         if isinstance(self.class_weight, str):

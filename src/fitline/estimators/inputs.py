@@ -36,6 +36,8 @@ def as_matrix(X: Any) -> Array:
     """A NumPy array of any numeric type and layout, a CSR matrix, or a frame's columns."""
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in _NUMERIC and X.size:
         return X
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(np.float64).filled(np.nan)
     shape: Any = getattr(X, "shape", ())
     if len(shape) == 2 and not shape[0]:
         raise InputError(f"X has no rows: 0 sample(s) (shape={shape}). Pass at least one row.")
@@ -56,11 +58,11 @@ def as_matrix(X: Any) -> Array:
 
 def _from_frame(frame: Any) -> Array:
     if hasattr(frame, "iloc"):
-        if getattr(frame, "sparse", None) is not None:
-            return as_matrix(frame.sparse.to_coo())
         # pandas offers no public way to ask whether `to_numpy` would copy.
         if frame._mgr.is_single_block and (cells := frame.to_numpy()).dtype.kind in _NUMERIC:
             return cells
+        if all(getattr(dtype, "fill_value", None) == 0 for dtype in frame.dtypes):
+            return as_matrix(frame.sparse.to_coo())
         named = frame.items()
     elif hasattr(frame, "iter_columns"):
         named = zip(frame.columns, frame.iter_columns(), strict=True)
@@ -76,7 +78,10 @@ def _as_numbers(values: Any, what: str) -> Array:
         from fitline.design.distributed import as_dask_array
 
         return as_dask_array(values)
-    array = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
+    if isinstance(values, np.ma.MaskedArray):
+        values = values.astype(np.float64).filled(np.nan)
+    is_series = hasattr(values, "iloc") or hasattr(values, "to_frame")
+    array = np.asarray(values.to_numpy() if is_series else values)
     if array.dtype.kind in _NUMERIC:
         return array
     if array.dtype.kind == "c":

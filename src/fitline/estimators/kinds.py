@@ -12,7 +12,7 @@ from fitline import metrics
 from fitline.design.arrays import Array, look_up, namespace, to_numpy
 from fitline.design.sources import joined_to
 from fitline.errors import InputError
-from fitline.estimators.base import LinearModel, check_level, estimator
+from fitline.estimators.base import LinearModel, check_level, estimator, takes_rows
 from fitline.estimators.inputs import as_labels, as_targets
 from fitline.metrics.labels import Labels
 from fitline.objective.losses import Logistic, Loss, Squared, class_loss
@@ -54,13 +54,15 @@ class Regressor(RegressorMixin, LinearModel):
             raise InputError(f"kind must be 'prediction' or 'confidence'; got {kind!r}.")
         if isinstance(self._inference, str):
             raise InputError(f"Intervals need standard errors. {self._inference}")
-        bounds = replace(self._inference, target=target).interval(
-            design, level, kind == "prediction"
-        )
-        if self._inference.df_residual > 0:
-            design.require_finite(bounds)
+        if self._inference.df_residual <= 0:
+            raise InputError("Intervals need more rows (or total weight) than coefficients.")
+        self._check_target(target)
+        fitted = replace(self._inference, target=target)
+        bounds = fitted.interval(design, level, for_new_rows=kind == "prediction")
+        design.require_finite(bounds)
         return bounds
 
+    @takes_rows
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² of the predictions."""
         return float(metrics.r2_score(y, self.predict(X), sample_weight=sample_weight))
@@ -142,6 +144,7 @@ class Classifier(ClassifierMixin, LinearModel):
         """The logarithm of `predict_proba`, finite however small the probability."""
         return self._predict(X, _log_probabilities)
 
+    @takes_rows
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the predictions."""
         return float(metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight))

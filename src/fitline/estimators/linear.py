@@ -12,7 +12,7 @@ from sklearn.base import MultiOutputMixin
 from fitline.errors import InputError
 from fitline.estimators.base import estimator, positional
 from fitline.estimators.incremental import IncrementalRegressor
-from fitline.estimators.parameters import RULES, STRENGTHS, Rule, number
+from fitline.estimators.parameters import RULES, STRENGTHS, Rule
 from fitline.inference.summary import PENALISED
 from fitline.solvers.choose import solve
 from fitline.solvers.problem import Problem, Solution
@@ -27,10 +27,12 @@ class SingleRegressor(MultiOutputMixin, IncrementalRegressor):
 class LinearRegression(SingleRegressor):
     """Minimises Σs·r². Where that has many solutions, `coef_` is the shortest."""
 
-    def _publish(self, solution: Solution) -> None:
-        super()._publish(solution)
-        if not isinstance(self._inference, str):
-            self.rank_ = self._inference.rank - self.fit_intercept
+    @property
+    def rank_(self) -> int:
+        """The rank of the centred columns, known wherever standard errors are."""
+        if isinstance(fitted := vars(self).get("_inference", ""), str):
+            raise AttributeError("rank_ is known only after an unconstrained fit of tall data.")
+        return int(fitted.rank - self.fit_intercept)
 
 
 @estimator
@@ -96,8 +98,6 @@ class ElasticNet(Lasso):
     """Minimises Σs·r²/2Σs + α·(ρ‖w‖₁ + (1 − ρ)‖w‖²/2), where ρ is `l1_ratio`."""
 
     l1_ratio: float = 0.5
-
-    _rules: ClassVar[dict[str, Rule]] = RULES | {"l1_ratio": (number(0, 1), "a number from 0 to 1")}
 
     def _l1_ratio(self) -> float:
         return self.l1_ratio

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 import numpy as np
 
 from fitline.estimators.base import estimator, positional
 from fitline.estimators.incremental import IncrementalClassifier
+from fitline.estimators.parameters import RULES, Rule, optional
 from fitline.solvers.problem import Solution
 
 
@@ -19,6 +22,8 @@ class LogisticRegression(IncrementalClassifier):
     penalty: str | None = positional("auto")
     C: float = 1.0
     l1_ratio: float | None = 0.0
+
+    _rules: ClassVar[dict[str, Rule]] = RULES | {"l1_ratio": optional(RULES["l1_ratio"])}
 
     def _l1_ratio(self) -> float:
         return self._l1_ratios(self.l1_ratio)  # type: ignore[no-any-return]

@@ -84,7 +84,7 @@ RULES: dict[str, Rule] = {
     "eps": (number(0, 1, above=True), "a number above 0 and at most 1"),
     "fit_intercept": FLAG,
     "interaction_only": FLAG,
-    "l1_ratio": optional((number(0, 1), "a number from 0 to 1")),
+    "l1_ratio": (number(0, 1), "a number from 0 to 1"),
     "l1_ratios": optional(RATIOS),
     "loss": one_of("squared", "logistic"),
     "max_iter": optional((whole(1), "a whole number of at least 1")),

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fitline.design.arrays import Array
 from fitline.errors import InputError
-from fitline.estimators.base import estimator, positional
+from fitline.estimators.base import estimator, positional, takes_rows
 from fitline.estimators.parameters import FLAG, Rule, one_of, whole
 from fitline.estimators.transformer import Transformer, in_kind_of
 from fitline.features.expansion import Expansion, require_finite_cells
@@ -52,6 +52,7 @@ class PolynomialFeatures(Transformer):
     def __sklearn_is_fitted__(self) -> bool:
         return "n_output_features_" in vars(self)
 
+    @takes_rows
     def fit(self, X: Any, y: Any = None) -> Self:
         design = self._rows(X, reset=True)
         require_finite_cells(design)

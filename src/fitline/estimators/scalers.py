@@ -13,7 +13,7 @@ from fitline.design.arrays import Array
 from fitline.design.faults import column_label
 from fitline.design.matrix import Design
 from fitline.errors import InputError
-from fitline.estimators.base import estimator, positional
+from fitline.estimators.base import estimator, positional, takes_rows
 from fitline.estimators.inputs import as_matrix
 from fitline.estimators.parameters import FLAG, Rule
 from fitline.estimators.transformer import Transformer, in_kind_of
@@ -53,9 +53,11 @@ class Scaler(OneToOneFeatureMixin, Transformer):
         """The frame of the given columns, and that of the scaled ones."""
         raise NotImplementedError
 
+    @takes_rows
     def fit(self, X: Any, y: Any = None) -> Self:
         return self._learn(X, None, reset=True)
 
+    @takes_rows
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Add these rows. The scaler is then that of one `fit` on all rows so far."""
         return self._learn(X, None, reset=not self.__sklearn_is_fitted__())
@@ -121,9 +123,11 @@ class StandardScaler(Scaler):
         tags.input_tags.sparse = not self.with_mean
         return tags
 
+    @takes_rows
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         return self._learn(X, sample_weight, reset=True)
 
+    @takes_rows
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add these rows. The scaler is then that of one `fit` on all rows so far."""
         return self._learn(X, sample_weight, reset=not self.__sklearn_is_fitted__())

@@ -35,7 +35,7 @@ class Search(LinearModel):
     def _splits(self, problem: Problem, X: Any, groups: Any) -> tuple[Problem, list[Split]]:
         design, splitter = problem.design, self._splitter(groups)
         is_plain = type(splitter) is model_selection.KFold and not splitter.shuffle
-        if is_plain and splitter.n_splits <= design.n_rows:
+        if is_plain and groups is None and splitter.n_splits <= design.n_rows:
             # Folds from the rows' numbers need no lists of rows, however many rows there are.
             design = design.in_even_folds(splitter.n_splits)
             splits = each_fold_out(design)
@@ -64,6 +64,10 @@ class Search(LinearModel):
         pairs = [tuple(map(_positions, pair)) for pair in splitter.split(X, y, groups)]
         if not pairs or not all(len(rows) for pair in pairs for rows in pair):
             raise InputError("cv gave no splits, or one without rows. Check the splitter.")
+        if not all(0 <= rows.min() <= rows.max() < len(y) for pair in pairs for rows in pair):
+            raise InputError(f"cv names rows outside 0 to {len(y) - 1}. Check the splitter.")
+        if groups is not None and not set(groups[pairs[0][0]]).isdisjoint(groups[pairs[0][1]]):
+            raise InputError("cv splits the groups. Pass a count, or a splitter like GroupKFold.")
         return pairs
 
     def _targets_as_given(self, y: Any) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-from fitline.estimators.base import LinearModel, estimator
+from fitline.estimators.base import LinearModel, estimator, takes_rows
 from fitline.inference.summary import DESCENDED, PENALISED
 from fitline.solvers.choose import solve
 from fitline.solvers.descent import GradientDescent, descend, descent_named
@@ -23,6 +23,7 @@ class SingleFit(LinearModel):
         """The α of mean loss + αP that this model's own parameters stand for."""
         return 0.0
 
+    @takes_rows
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to the rows of X. A weight of 3 counts as three rows."""
         problem = self._problem(X, y, sample_weight, self._l1_ratio())

@@ -14,13 +14,14 @@ from fitline.design.matrix import Design
 from fitline.design.threads import ordered_map, serial_blas
 from fitline.objective.losses import Squared
 from fitline.selection.folds import Split
+from fitline.selection.grid import freeing_alpha
 from fitline.solvers.choose import measure, solve_path, uses_moments
 from fitline.solvers.problem import Problem, Solution, linear_scores
 
 Rule = Literal["best", "one_se"]
 Scorer = Callable[[int, list[Solution]], Floats]  # a split's number and path → an error for each α
 
-_MAX_WIDENINGS = 3
+_MAX_WIDENINGS, _MOST_GROWTH = 3, 6
 _WORTH_WIDENING = 1e-5  # the least relative gain in error over the grid's last step
 
 
@@ -99,18 +100,31 @@ def cross_validate(
         )
 
     with serial_blas:
-        upwards = summed or not problem.shape.l1_ratio
-        return widened(validate, alphas, upwards) if widen else validate(alphas)
+        if not widen:
+            return validate(alphas)
+        freeing = freeing_alpha(problem) * (problem.design.total_weight if summed else 1.0)
+        return widened(validate, alphas, summed or not problem.shape.l1_ratio, freeing)
 
 
 def widened(
-    validate: Callable[[Floats, Validation | None], Validation], alphas: Floats, upwards: bool
+    validate: Callable[[Floats, Validation | None], Validation],
+    alphas: Floats,
+    upwards: bool,
+    freeing: float = np.inf,
 ) -> Validation:
-    """A lasso's grid starts where every coefficient is zero, so only ridge's may grow `upwards`."""
+    """A lasso's grid starts where every coefficient is zero, so only ridge's may grow `upwards`.
+
+    Above the α that is `freeing` the smallest column, a level score says nothing of what lies below.
+    """
     found = validate(alphas, None)
-    if len(alphas) < 2:
+    if len(alphas) < 2 or not alphas[1] < alphas[0]:
         return found
     steps = (alphas[1] / alphas[0]) ** np.arange(1, max(2, len(alphas) // 3) + 1)
+    probe = found
+    while probe.alphas[-1] > freeing and len(probe.alphas) < _MOST_GROWTH * len(alphas):
+        probe = probe.joined(validate(probe.alphas[-1] * steps, probe))
+    if probe.choose() >= len(alphas):
+        found = probe
     for _ in range(_MAX_WIDENINGS):
         best, mean = found.choose(), found.mean
         enough = _WORTH_WIDENING * abs(mean[best])

@@ -42,6 +42,16 @@ def ridge_grid(problem: Problem) -> Floats:
     return np.asarray(10 ** (np.arange(top, bottom - 1, -1) / 2))
 
 
+def freeing_alpha(problem: Problem) -> float:
+    """The α below which even the smallest column, if it matters, is hardly held back."""
+    variance, p = problem.design.column_moments.variance, problem.design.n_columns
+    spread = np.sqrt(variance[p:].max()) if isinstance(problem.loss, Squared) else 0.5
+    with np.errstate(all="ignore"):
+        by_l1 = np.sqrt(variance[:p]) * spread / problem.penalty.l1
+        limits = np.fmin(by_l1, variance[:p] / problem.penalty.l2)
+    return 0.05 * float(limits[limits > 0].min(initial=np.inf))
+
+
 def _null_gradient(problem: Problem) -> Floats:
     """The loss's gradient once the intercept and the unpenalised columns are fitted."""
     design, loss, p = problem.design, problem.loss, problem.design.n_columns

@@ -31,12 +31,14 @@ from fitline.solvers.columns.row_space import RowSpace
 from fitline.solvers.factor import damped_cholesky
 from fitline.solvers.gram import ridge_basis
 from fitline.solvers.problem import Problem, linear_scores
+from fitline.solvers.targets import by_targets, has_many_targets
 
 # A tile → its rows' residuals f − y when left out, rows × α × targets.
 LeftOut = Callable[[Block], Array]
 
 _FACTORS_PER_EIGENDECOMPOSITION = 6
 _LEAST_THREADED_ROWS = 300
+_LEAST_SLACK = 1e-9
 _SPARSE_ROWS = 512  # at a time, since their coordinates are dense
 
 
@@ -46,6 +48,11 @@ def left_out_errors(problem: Problem, alphas: Floats) -> tuple[Floats, Floats]:
     `alphas` weigh the penalty against the summed loss.
     """
     design = problem.design
+    if has_many_targets(problem):
+        means, spreads = zip(
+            *(left_out_errors(p, alphas) for p in by_targets(problem)), strict=True
+        )
+        return np.hstack(means), np.hstack(spreads)
     with serial_blas:
         residuals = _left_out(problem, alphas)
 
@@ -58,12 +65,16 @@ def left_out_errors(problem: Problem, alphas: Floats) -> tuple[Floats, Floats]:
             return np.array([to_numpy(squares.sum(0)), to_numpy(fourths)])
 
         mean, fourth = design.reduce(sums) / design.n_rows
-    return mean, np.sqrt(np.maximum(fourth - mean**2, 0.0) / (design.n_rows - 1))
+    with np.errstate(all="ignore"):
+        variance = np.nan_to_num(np.maximum(fourth - mean**2, 0.0), posinf=0.0)
+    return mean, np.sqrt(variance / (design.n_rows - 1))
 
 
 def left_out_rows(problem: Problem, alphas: Floats) -> Floats:
     """Every row's residual f − y when left out: rows × α × targets."""
-    with serial_blas:
+    if has_many_targets(problem):
+        return np.concatenate([left_out_rows(part, alphas) for part in by_targets(problem)], axis=2)
+    with serial_blas, np.errstate(all="ignore"):
         return np.concatenate([*map(to_numpy, problem.design.map(_left_out(problem, alphas)))])
 
 
@@ -93,7 +104,7 @@ def _left_out(problem: Problem, alphas: Floats) -> LeftOut:
 def _residuals(
     basis: Floats, rotated: Floats, inverses: Floats, mean: Floats, base: float, tile: Block
 ) -> Array:
-    X, (p, n_alphas, n_targets) = tile.X, rotated.shape
+    X, p, (rank, n_alphas, n_targets) = tile.X, len(basis), rotated.shape
     if is_sparse(X) and len(tile) > _SPARSE_ROWS:
         parts = (tile[at : at + _SPARSE_ROWS] for at in range(0, len(tile), _SPARSE_ROWS))
         return np.concatenate([_residuals(basis, rotated, inverses, mean, base, t) for t in parts])
@@ -101,13 +112,22 @@ def _residuals(
         coordinates = X @ basis - mean[:p] @ basis
     else:
         coordinates = shifted(X, mean[:p]) @ beside(basis, X)
-    residuals = (coordinates @ beside(rotated.reshape(p, -1), X)).reshape(-1, n_alphas, n_targets)
+    residuals = coordinates @ beside(rotated.reshape(rank, n_alphas * n_targets), X)
+    residuals = residuals.reshape(-1, n_alphas, n_targets)
     residuals -= tile.y.reshape(-1, 1, n_targets) - beside(mean[p:], X)
     coordinates *= coordinates
     leverage = coordinates @ beside(inverses, X) + base
     if tile.weight is not None:
         leverage *= tile.weight[:, None]
-    residuals /= (1.0 - leverage)[:, :, None]
+    slack = 1.0 - leverage
+    residuals /= slack[:, :, None]
+    if len(tile) and slack.min() < _LEAST_SLACK:
+        # There 1 − h is rounding. The residual has levelled off, so the nearest sound α stands in.
+        xp, is_sound = namespace(slack), slack >= _LEAST_SLACK
+        nearest = xp.where(is_sound, slack, np.inf).argmin(1)
+        limit = residuals[beside(np.arange(len(tile)), slack), nearest]
+        limit = xp.where(is_sound.any(1)[:, None], limit, 0.0)
+        residuals = xp.where(is_sound[:, :, None], residuals, limit[:, None])
     return residuals
 
 
@@ -144,7 +164,7 @@ def _kernel_residuals(space: RowSpace, alphas: Floats) -> Floats:
 
     def at(alpha: float) -> Floats:
         T = whitener(alpha)
-        stacked = np.vstack([T.T @ (root * apart), np.diag(np.sqrt(alpha * l2))])
+        stacked = np.vstack([T.T @ (root * apart), np.diag(np.sqrt(l2))])
         lengths = np.linalg.norm(stacked, axis=0)
         Q, sizes, _ = np.linalg.svd(stacked / np.where(lengths, lengths, 1.0), full_matrices=False)
         Q, white = Q[:n, sizes > n * EPS], T.T @ (root * y)

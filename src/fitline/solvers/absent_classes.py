@@ -10,8 +10,6 @@ import numpy as np
 
 from fitline.design.arrays import Indices, beside
 from fitline.design.block import Block
-from fitline.design.matrix import Design
-from fitline.design.relabelled import mapped
 from fitline.objective.losses import ClassLoss, Multinomial
 from fitline.solvers.problem import Problem, Solution
 
@@ -37,8 +35,7 @@ def without_absent_classes(
         return [
             Solution(np.zeros((loss.n_outputs, design.n_columns)), intercept, "none")
         ] * n_alphas
-    source = mapped(design.source, partial(_recode, np.maximum(np.cumsum(present) - 1, 0)))
-    recoded = Design(source, design.tiling.transforms, design.names, design.tiling.folds)
+    recoded = design.with_rows(partial(_recode, np.maximum(np.cumsum(present) - 1, 0)))
     path = solve_path(replace(problem, design=recoded, loss=Multinomial(int(present.sum()))))
 
     def with_every_class(found: Solution) -> Solution:

@@ -25,9 +25,10 @@ from fitline.solvers.columns.working_set import working_set_path
 from fitline.solvers.gram import lasso_path, ridge_path
 from fitline.solvers.least_squares import least_squares
 from fitline.solvers.problem import Problem, Solution
+from fitline.solvers.targets import by_targets, has_many_targets, side_by_side
 
 MOST_MATRIX_SIDE = 10_000  # of a Gram matrix, kernel or Hessian
-_FEW_COLUMNS = 40  # the tall methods suit so few whatever the rows
+_FEW_COLUMNS, _FEW_PARAMETERS = 40, 1000  # the tall methods suit so few whatever the rows
 _MOST_LASSO_PARAMETERS = 1000  # past this a working set pays, unless the rows are many more
 _SMALL_VALUES = 1 << 18
 _MOST_REFINED_VALUES = 1 << 20
@@ -42,6 +43,9 @@ def solve(problem: Problem, alpha: float = 0.0, start: Solution | None = None) -
 def solve_path(problem: Problem, alphas: Floats, start: Solution | None = None) -> list[Solution]:
     """A minimiser for each α, which should fall from one to the next."""
     with serial_blas, np.errstate(all="ignore"):
+        if has_many_targets(problem):
+            paths = [solve_path(part, alphas) for part in by_targets(problem)]
+            return [side_by_side(parts) for parts in zip(*paths, strict=True)]
         measure(problem)
         if problem.fit_intercept and lacks_a_class(problem):
             return without_absent_classes(
@@ -52,7 +56,7 @@ def solve_path(problem: Problem, alphas: Floats, start: Solution | None = None) 
 
 def uses_moments(problem: Problem) -> bool:
     """Whether the moments are all that the method needs of the rows."""
-    fits = problem.design.n_columns <= MOST_MATRIX_SIDE
+    fits = problem.design.n_columns <= MOST_MATRIX_SIDE and not has_many_targets(problem)
     return isinstance(problem.loss, Squared) and fits and _is_tall(problem)
 
 
@@ -64,7 +68,10 @@ def measure(problem: Problem) -> None:
 
 def _is_tall(problem: Problem) -> bool:
     design, p = problem.design, problem.design.n_columns
-    if p <= _FEW_COLUMNS or not design.in_memory or not design.source.n_rows:
+    is_small = p <= _FEW_COLUMNS and (
+        p * problem.loss.n_outputs <= _FEW_PARAMETERS or not problem.shape.l1_ratio
+    )
+    if is_small or not design.in_memory or not design.source.n_rows:
         return True
     # All the source's rows count, so that every fold of a search goes the same way.
     n = design.source.n_rows

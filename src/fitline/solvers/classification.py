@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 import numpy as np
@@ -19,7 +20,7 @@ from fitline.solvers.factor import Factor
 from fitline.solvers.lbfgs import LimitedMemory
 from fitline.solvers.line_search import Method, Outcome, Stopping, minimise
 from fitline.solvers.newton import Newton, hessian_cost
-from fitline.solvers.problem import History, Problem, Solution, out_of_iterations
+from fitline.solvers.problem import History, Problem, Solution, linear_scores, out_of_iterations
 from fitline.solvers.strides import can_stride, stride
 from fitline.solvers.surface import Point, Surface
 from fitline.solvers.whitening import Whitening
@@ -28,6 +29,7 @@ _SAMPLE_ROWS_PER_PARAMETER = (30, 200)  # the least that is of use, and enough
 _LEAST_SAMPLE_ROWS = 8000
 _PASSES_FROM_SAMPLE = 10
 _MOST_GRAM_COLUMNS = 400
+_SAFE_CHANGE = 20.0  # of a score, in one step
 _CHEAP_VALUES, _FEW_ROWS_PER_PARAMETER = 500_000, 20
 _STEADYING = 1e-9  # a ridge of this share of each column's curvature keeps the Hessian sound
 
@@ -91,18 +93,29 @@ class Classification:
         path = []
         for alpha in alphas:
             penalty = self.penalty(alpha)
-            stop = self.stopping(penalty, certify=len(alphas) == 1 and penalty.has_l1)
+            stop = self.stopping(surface, penalty, certify=len(alphas) == 1 and penalty.has_l1)
             outcome = minimise(method, point, penalty, stop)
             point = outcome.point
             if stop.certify and isinstance(method, Newton) and outcome.status == "converged":
-                outcome = replace(outcome, step=method.shortest(point, outcome.step))
+                outcome = replace(outcome, step=method.shortest(point, outcome.step, penalty))
             path.append(self.solution(surface, method, outcome))
         return path
 
-    def stopping(self, penalty: Penalty, certify: bool = False) -> Stopping:
+    def stopping(self, surface: Surface, penalty: Penalty, certify: bool = False) -> Stopping:
         problem = self.problem
         may_separate = np.count_nonzero(penalty.l1 + penalty.l2) < problem.design.n_columns
-        return Stopping(problem.tol, problem.max_iter, self.null_loss, may_separate, certify)
+        longest = partial(self._safe_share, surface) if self.loss.n_outputs > 1 else None
+        return Stopping(
+            problem.tol, problem.max_iter, self.null_loss, may_separate, certify, longest=longest
+        )
+
+    def _safe_share(self, surface: Surface, theta: Floats, step: Floats) -> float:
+        """Gains on heavy classes can hide a wild step for a light one, which Newton cannot undo."""
+        rows = self.problem.design.typical_rows
+        now, change = (
+            abs(linear_scores(rows, *surface.from_theta(v))).max() for v in (theta, step)
+        )
+        return min(1.0, float(max(_SAFE_CHANGE, now) / (change or 1.0)))
 
     def solution(self, surface: Surface, method: Method, outcome: Outcome) -> Solution:
         coef, intercept = surface.from_theta(outcome.point.theta + outcome.step)
@@ -134,7 +147,7 @@ def classification_path(problem: Problem, alphas: Floats, start: Solution | None
         sound -= 1
     rest = [_solve_whitened(problem, alpha) for alpha in alphas[sound:]]
     if sound > 1 and isinstance(method, Newton):
-        stop = task.stopping(task.penalty(alphas[sound - 1]))
+        stop = task.stopping(surface, task.penalty(alphas[sound - 1]))
         if not stop.may_separate and can_stride(surface, cast(Floats, curvature)):
             outcomes = stride(method, point, alphas[:sound], task.unit, stop)
             return [task.solution(surface, method, outcome) for outcome in outcomes] + rest

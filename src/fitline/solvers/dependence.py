@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.linalg import lapack, qr
+from scipy.linalg import qr
 
-from fitline.design.arrays import EPS, Array, Floats, Indices, namespace, shifted, to_numpy
+from fitline.design.arrays import Array, Floats, Indices, namespace, shifted, to_numpy
 from fitline.design.block import Block
 from fitline.design.matrix import Design
 from fitline.design.moments import ROUNDING
-from fitline.solvers.factor import Factor, damped_cholesky
+from fitline.solvers.factor import Factor, damped_cholesky, gram_resolution, pivoted
 from fitline.solvers.problem import Solution
-from fitline.solvers.refinement import NormalEquations, Regression
+from fitline.solvers.refinement import NormalEquations, Regression, with_targets_and_ones
 
 # Residuals that the Gram matrix cannot resolve, beside a column's spread, and QR beside its size.
 _GRAM_RESOLUTION = 1e-6
@@ -91,9 +91,9 @@ def analyse(
 
     def candidates() -> Iterator[tuple[Indices, Factor]]:
         # With no rows to confirm a suspect on, only what rounding could explain is left out.
-        resolution = _GRAM_RESOLUTION if has_rows else np.sqrt(4 * EPS * (p + 4))
+        resolution = _GRAM_RESOLUTION if has_rows else gram_resolution(p)
         floor = np.maximum(resolution * np.sqrt(normal.diagonal()), _QR_RESOLUTION * size)
-        kept = live[_pivot_gram(normal[np.ix_(live, live)] / floor[live] / floor[live, None])]
+        kept = live[pivoted(normal[np.ix_(live, live)], floor[live])]
         factor = Factor.cholesky(normal[np.ix_(kept, kept)])
         left_out = np.setdiff1d(live, kept)
         penalised = (l2[left_out] > (_QR_RESOLUTION * size[left_out]) ** 2).any()
@@ -136,26 +136,19 @@ def may_hide_dependence(factor: Factor, centre: Floats) -> bool:
     return bool(factor.rcond < max(_GRAM_RESOLUTION, _QR_RESOLUTION * farthest) ** 2)
 
 
-def _pivot_gram(scaled: Floats) -> Indices:
-    """The columns that pivoted Cholesky reaches before every remaining pivot is under 1."""
-    if not len(scaled):
-        return np.arange(0)
-    _, order, rank, _ = lapack.dpstrf(scaled, tol=1.0)
-    return np.sort(order[:rank].astype(np.intp) - 1)
-
-
-def block_qr(design: Design, fit_intercept: bool) -> Floats:
-    """R of the weighted, centred columns, on the scale of mean products."""
-    centre = design.moments.mean[: design.n_columns] if fit_intercept else None
+def block_qr(design: Design, fit_intercept: bool, with_targets: bool = False) -> Floats:
+    """R of the weighted, centred columns, and perhaps y, on the scale of mean products."""
+    mean = design.moments.mean[: None if with_targets else design.n_columns]
     triangle = design.reduce_exactly(
-        partial(_tile_qr, centre), lambda a, b: np.linalg.qr(np.vstack([a, b]), mode="r")
+        partial(_tile_qr, mean if fit_intercept else None, with_targets),
+        lambda a, b: np.linalg.qr(np.vstack([a, b]), mode="r"),
     )
     skip = int(fit_intercept)
     return np.asarray(triangle[skip:, skip:] / np.sqrt(design.moments.weight))
 
 
-def _tile_qr(centre: Floats | None, tile: Block, _: Array) -> Floats:
-    xp, X = namespace(tile.X), tile.X
+def _tile_qr(centre: Floats | None, with_targets: bool, tile: Block, _: Array) -> Floats:
+    xp, X = namespace(tile.X), with_targets_and_ones(tile)[:, :-1] if with_targets else tile.X
     if centre is not None:
         X = xp.concat([xp.ones_like(X[:, :1]), shifted(X, centre)], axis=1)
     if tile.weight is not None:

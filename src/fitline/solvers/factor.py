@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import lapack
 
-from fitline.design.arrays import EPS, Floats
+from fitline.design.arrays import EPS, Floats, Indices
 from fitline.design.lazy import cached_property
 
 
@@ -64,8 +64,23 @@ class Factor:
     def diagonaliser(self, l2: Floats) -> tuple[Floats, Floats]:
         """A whitener T for which Tᵀ·diag(l2)·T is diagonal too, and that diagonal."""
         whitener = self.whitener()
-        diagonal, rotation = np.linalg.eigh((whitener.T * l2) @ whitener)
-        return whitener @ rotation, np.maximum(diagonal, 0.0)
+        basis = whitener @ np.linalg.eigh((whitener.T * l2) @ whitener)[1]
+        return basis, l2 @ basis**2  # the eigenvalues, but with the small ones accurate
+
+
+def pivoted(matrix: Floats, floor: Floats) -> Indices:
+    """The columns that pivoted Cholesky reaches while some column's residual is above its floor."""
+    live = np.flatnonzero(matrix.diagonal() > 0)
+    if not len(live):
+        return live
+    scaled = matrix[np.ix_(live, live)] / floor[live] / floor[live, None]
+    _, order, rank, _ = lapack.dpstrf(scaled, tol=1.0)
+    return live[np.sort(order[:rank] - 1)]
+
+
+def gram_resolution(n_columns: int) -> float:
+    """The residual, beside a column's spread, that rounding in a Gram matrix could explain."""
+    return float(np.sqrt(4 * EPS * (n_columns + 4)))
 
 
 def damped_cholesky(matrix: Floats) -> Factor:

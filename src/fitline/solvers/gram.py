@@ -9,9 +9,12 @@ import numpy as np
 
 from fitline.design.arrays import EPS, Floats
 from fitline.objective.penalty import Penalty
-from fitline.solvers.factor import damped_cholesky
+from fitline.solvers.factor import Factor, damped_cholesky, gram_resolution, pivoted
 from fitline.solvers.problem import History, Problem, Solution, out_of_iterations
 from fitline.solvers.ties import share_ties
+
+_DOUBTFUL_GAP = 1e-6
+_MOST_QR_COLUMNS = 1000
 
 
 def ridge_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
@@ -32,7 +35,13 @@ def ridge_basis(gram: Floats, l2: Floats, alphas: Floats) -> tuple[Floats, Float
     positive = alphas[alphas > 0]
     pivot = float(np.exp(np.log(positive).mean())) if len(positive) else 1.0
     # Whitening at a middle α keeps small columns accurate, which plain eigenvectors would not.
-    basis, share = damped_cholesky(gram + np.diag(pivot * l2)).diagonaliser(pivot * l2)
+    matrix, kept = gram + np.diag(pivot * l2), np.arange(len(l2))
+    factor = Factor.cholesky(matrix)
+    if factor is None or factor.rcond < gram_resolution(len(l2)) ** 2:
+        kept = pivoted(matrix, gram_resolution(len(l2)) * np.sqrt(matrix.diagonal()))
+        factor = damped_cholesky(matrix[np.ix_(kept, kept)])
+    basis = np.zeros((len(l2), len(kept)))
+    basis[kept], share = factor.diagonaliser(pivot * l2[kept])
     explained = np.einsum("ij,ij->j", gram @ basis, basis)
     noise = 16 * EPS * (np.sqrt(gram.diagonal()) @ np.abs(basis)) ** 2
     curvatures = explained + (alphas / pivot)[:, None] * share
@@ -78,7 +87,20 @@ def _certified(problem: Problem, products: Floats, penalty: Penalty, found: Solu
     gradient = coef @ gram - cross
     spread = float(products.diagonal()[p:].sum())
     loss = max(0.0, 0.5 * (spread + float((coef * (gradient - cross)).sum())))
-    objective = loss + penalty.value(coef)
-    gap = penalty.duality_gap(coef, loss, gradient) / (max(objective, EPS * spread) or 1.0)
+    objective, gap = loss + penalty.value(coef), penalty.duality_gap(coef, loss, gradient)
+    if (not penalty.has_l1 or gap > _DOUBTFUL_GAP * objective) and _may_hide_columns(problem, gram):
+        from fitline.solvers.close_columns import improved
+
+        coef, objective, gap = improved(problem, penalty, coef)
+    gap /= max(objective, EPS * spread) or 1.0
     intercept, history = _intercepts(problem, coef), History.of([objective])
     return replace(found, coef=coef, intercept=intercept, suboptimality=gap, history=history)
+
+
+def _may_hide_columns(problem: Problem, gram: Floats) -> bool:
+    """Whether the Gram matrix is singular, though the rows, which are at hand, may not be."""
+    live, design = gram.diagonal() > 0, problem.design
+    if not design.source.n_rows or live.sum() > min(_MOST_QR_COLUMNS, design.n_rows - 1):
+        return False
+    factor = Factor.cholesky(gram[np.ix_(live, live)]) if live.any() else None
+    return bool(live.any()) and (factor is None or factor.rcond < 1e-12)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -64,6 +65,9 @@ class Stopping:
     may_separate: bool  # some column has no penalty
     certify: bool  # go on until the duality gap, not just the estimate, is within tol
     careful: bool = True  # False skips the check that the margins have stopped moving
+    longest: Callable[[Floats, Floats], float] | None = (
+        None  # the share of a step that is safe from θ
+    )
 
 
 def minimise(method: Method, point: Point, penalty: Penalty, stop: Stopping) -> Outcome:
@@ -72,7 +76,8 @@ def minimise(method: Method, point: Point, penalty: Penalty, stop: Stopping) -> 
     status: Status | None
     while True:
         step, gain = method.propose(point, penalty)
-        excess = max(gain, 0.0) / (costs[-1] or 1.0)
+        gain = abs(gain)  # a model that expects to lose has failed, which is no sign of an optimum
+        excess = gain / (costs[-1] or 1.0)
         excesses.append(excess)
         status = _verdict(method, point, penalty, stop, costs, excess)
         if status == "converged" and stop.certify:
@@ -83,6 +88,10 @@ def minimise(method: Method, point: Point, penalty: Penalty, stop: Stopping) -> 
             status = "out of iterations"
         if status is None:
             measure = stop.careful and _may_end_next(excesses, stop.tol, method.is_exact(point))
+            share = (
+                stop.longest(point.theta, step) if stop.longest and excess > _NEARLY_THERE else 1
+            )
+            step, gain = step * share, gain * share
             if reached := _backtrack(method, point, penalty, step, gain, costs[-1], measure):
                 point = reached[0]
                 costs.append(reached[1])

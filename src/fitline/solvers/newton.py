@@ -16,6 +16,8 @@ from fitline.solvers.ties import share_ties
 
 _FREE_HESSIAN_FLOPS = 1e7
 _MAX_ROUNDS = 200
+_TINY = 1e-300
+_DAMPINGS = (0.0, 1e-12, 1e-9, 1e-6, 1e-3)
 _ONE = np.ones(1)
 
 
@@ -68,11 +70,16 @@ class Newton:
                 # This step is least squares, with R² = 2·gain. Over 1 − R² it is Fisher's
                 # discriminant, which lies about one iteration nearer the optimum.
                 step, self._is_null = step / max(1 - 2 * gain, 0.3), False
-            return step.reshape(point.theta.shape), gain
-        step = self._proximal_steps(point, curvature, flat, _ONE)[0]
-        slope += (flat.l2 * step + curvature @ step) / 2
-        gain = -slope @ step - flat.l1 @ (np.abs(theta + step) - np.abs(theta))
-        return step.reshape(point.theta.shape), float(gain)
+            return self._shaped(step, point), gain
+        objective = point.loss + penalty.value(point.theta)
+        for damping in _DAMPINGS:  # rounding in a nearly singular model shows as an absurd gain
+            damped = curvature + np.diag(damping * curvature.diagonal()) if damping else curvature
+            step = self._proximal_steps(point, damped, flat, _ONE)[0]
+            halfway = slope + (flat.l2 * step + damped @ step) / 2
+            gain = -halfway @ step - flat.l1 @ (np.abs(theta + step) - np.abs(theta))
+            if -1e-13 <= gain / objective <= 100:
+                break
+        return self._shaped(step, point), float(gain)
 
     def steps_between(self, earlier: Point, point: Point, unit: Penalty, alphas: Floats) -> Floats:
         """For each α·unit, the step from `point` to the minimum of a model through both points."""
@@ -80,11 +87,11 @@ class Newton:
         curvature = _through(self._curvature(unit), earlier, point)
         if not self._is_smooth:
             steps = self._proximal_steps(point, curvature, flat, alphas[::-1])[::-1]
-            return steps.reshape(-1, *point.theta.shape)
+            return self._shaped(steps, point)
         slopes = point.gradient.ravel() + np.outer(alphas, flat.l2 * point.theta.ravel())
         factors = (damped_cholesky(curvature + np.diag(alpha * flat.l2)) for alpha in alphas)
         steps = np.array([f.solve(-slope) for f, slope in zip(factors, slopes, strict=True)])
-        return steps.reshape(-1, *point.theta.shape)
+        return self._shaped(steps, point)
 
     def _proximal_steps(
         self, point: Point, curvature: Floats, flat: Penalty, alphas: Floats
@@ -98,17 +105,21 @@ class Newton:
         )
         return found - theta
 
-    def shortest(self, point: Point, step: Floats) -> Floats:
+    def shortest(self, point: Point, step: Floats, penalty: Penalty) -> Floats:
         """The step to that minimiser of the L1 model which has the shortest coef."""
         theta, hessian = (point.theta + step).ravel(), self._hessian
         gradient, w = point.gradient.ravel() + hessian @ step.ravel(), self._is_coef
         follow = -np.linalg.pinv(hessian[np.ix_(~w, ~w)], 1e-12) @ hessian[np.ix_(~w, w)]
         reduced = hessian[np.ix_(w, w)] + hessian[np.ix_(w, ~w)] @ follow
-        penalty = self._flat.select(np.flatnonzero(w))
-        coef = share_ties(reduced, gradient[w], penalty, theta[w])
+        coef = share_ties(reduced, gradient[w], self._flat.select(np.flatnonzero(w)), theta[w])
+        if np.array_equal(coef, theta[w]):
+            return step
         theta[~w] += follow @ (coef - theta[w])
         theta[w] = coef
-        return np.asarray(theta.reshape(step.shape) - point.theta)
+        # A direction can be flat here without being a tie, as when classes are nearly separated.
+        moved = self._surface.at(theta.reshape(step.shape))
+        before, after = (at.loss + penalty.value(at.theta) for at in (point, moved))
+        return moved.theta - point.theta if after <= before * (1 + 1e-11) else step
 
     def _set_penalty(self, penalty: Penalty, n_outputs: int) -> None:
         if self._penalty is not None:
@@ -136,9 +147,21 @@ class Newton:
         if n_classes == 1:
             return self._hessian
         free = (penalty.l1 == 0) & ~self._bounded[:width]
-        typical = self._hessian.diagonal().reshape(n_classes, width).min(axis=0) / n_classes
-        gauge: Floats = np.tile(np.diag(typical * free), (n_classes, n_classes))
+        own = self._hessian.diagonal().reshape(n_classes, width)
+        # In proportion to each class's own curvature, so that a light class is not swamped. A ridge
+        # is least at a plain sum of zero, so there all classes count alike.
+        weights = np.where(penalty.l2 == 0, own, own.min(axis=0)) * free
+        weights /= np.sqrt(weights.sum(axis=0)) + _TINY
+        gauge: Floats = np.outer(weights, weights) * np.tile(np.eye(width), (n_classes, n_classes))
         return self._hessian + gauge
+
+    def _shaped(self, steps: Floats, point: Point) -> Floats:
+        """Steps in θ's shape, with no shift common to all classes where that is free."""
+        steps = steps.reshape(*steps.shape[:-1], *point.theta.shape)
+        if len(point.theta) > 1:
+            free = ((self._flat.l1 == 0) & ~self._bounded)[: point.theta.shape[1]]
+            steps = steps - steps.mean(axis=-2, keepdims=True) * free
+        return steps
 
 
 def _through(hessian: Floats, a: Point, b: Point) -> Floats:

@@ -100,9 +100,11 @@ class RowSpace:
         if accurate or is_sparse(self.columns.X):
             return L, expand, accurate
         # The kernel squares the condition number; singular vectors do not.
-        Q, values, U = np.linalg.svd(((self.columns.X - self.mean) * self.scale).T, False)
-        kept = values > _SVD_NOISE * np.sqrt(self.size * len(order))
-        return U[kept].T * values[kept], lambda coordinates: coordinates @ Q.T[kept], True
+        Z = (self.columns.X - self.mean) * self.scale
+        Q, values, _ = np.linalg.svd(Z.T, full_matrices=False)
+        Q = Q[:, values > _SVD_NOISE * np.sqrt(self.size * len(order))]
+        # L is made from the rows themselves, so that equal rows stay equal in small directions.
+        return Z @ Q, lambda coordinates: coordinates @ Q.T, True
 
 
 def row_space_path(
@@ -154,7 +156,7 @@ def _on_basis(solve: PathMethod, space: RowSpace, alphas: Floats) -> list[Soluti
     apart = to_numpy(take_columns(columns.X, space.apart)) - space.mean[space.apart]
     X = np.hstack([apart, L if L.size else np.zeros((len(L), 1))])
     if k and not alphas.any():
-        rotation = _spanning_rotation(X)
+        rotation = _spanning_rotation(X, k)
         path = solve(columns.problem_on(X @ rotation, ElasticNetShape()), alphas, None)
         path = [replace(found, coef=found.coef @ rotation.T) for found in path]
     else:
@@ -174,12 +176,14 @@ def _on_basis(solve: PathMethod, space: RowSpace, alphas: Floats) -> list[Soluti
     return list(map(restored, path, coefs, alphas))
 
 
-def _spanning_rotation(X: Floats) -> Floats:
+def _spanning_rotation(X: Floats, n_apart: int) -> Floats:
     """An orthonormal basis of the rows' span, so that the rounding in L cannot pass for rank.
 
     Sorting and pivoting keep QR accurate whatever the columns' units (Cox and Higham, 1998).
     """
     lengths = np.linalg.norm(X, axis=0)
+    # The rounding in each column of L is on the scale of its largest.
+    lengths[n_apart:] = np.maximum(lengths[n_apart:], 0.1 * lengths[n_apart:].max())
     _, values, directions = np.linalg.svd(X / np.where(lengths, lengths, 1.0), full_matrices=False)
     spanning, order = (directions[values > _LEAST_RCOND] * lengths).T, np.argsort(-lengths)
     return np.asarray(qr(spanning[order], mode="economic", pivoting=True)[0][np.argsort(order)])
