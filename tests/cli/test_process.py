@@ -40,3 +40,12 @@ def test_a_closed_pipe_is_quiet(model):
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="ulimit -v is Linux's")
+def test_a_fit_works_under_a_limit_on_address_space(tmp_path):
+    fit = [sys.executable, "-m", "fitline", "fit", PENGUINS, "--target", "sex", "--out", tmp_path]
+    command = ["sh", "-c", 'ulimit -v 2000000; OMP_NUM_THREADS=2 exec "$@"', "-", *fit]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run.stderr.startswith("Warning: The report has no charts")
+    assert "beats the baseline" in (tmp_path / "report.html").read_text()

@@ -101,3 +101,34 @@ def test_a_measure_is_not_taken_for_an_id(plain, name):
 def test_levels_that_look_alike(plain, rng):
     city = rng.choice(["York", "York.", "Leeds"], 500)
     assert "“York” and “York.” in city" in found(plain.assign(city=city))["spellings"]
+
+
+@pytest.mark.parametrize("share", [0.75, 1.0])
+def test_an_imperfect_leak_of_a_rare_class(rng, share):
+    y = rng.random(4000) < 0.02
+    late = y * (rng.random(4000) < share) * rng.uniform(20, 90, 4000)
+    late += (rng.random(4000) < 0.03) * rng.exponential(10, 4000)
+    table = pd.DataFrame({"a": rng.normal(size=4000) + y, "late": late, "y": y})
+    assert found(table)["leak"].startswith("late ")
+    assert "leak" not in found(table.assign(late=rng.normal(size=4000) + 2 * y))
+
+
+def test_a_column_that_counts_by_being_missing(plain):
+    assert (
+        "c (by whether it is missing)"
+        in found(plain.assign(c=plain.c.where(plain.y > 0)))["drivers"]
+    )
+
+
+def test_a_code_for_missing_is_named(plain):
+    plain.loc[:20, "a"] = -999
+    assert "-999 in a" in found(plain)["extreme_values"]
+
+
+def test_random_folds_that_flatter(plain, rng):
+    dated = plain.assign(day=pd.date_range("2020", periods=500), y=plain.y + np.arange(500) / 30)
+    assert "--time day" in found(dated)["time_order"]
+    assert "time_order" not in found(dated, time="day")
+    repeated = plain.assign(customer_id=rng.integers(200, size=500))
+    assert "--group customer_id" in found(repeated)["groups"]
+    assert "groups" not in found(repeated, group="customer_id")

@@ -3,8 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 import fitline
+from fitline.study import trials
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(training range|unseen|training had none)")
 
@@ -175,3 +178,60 @@ def test_a_long_tail_gives_no_wild_errors_unless_it_follows_the_line(rng):
     assert predict(straight, pd.DataFrame({"x": [1e12], "z": [0]})) == pytest.approx(
         straight.coefficients["x"] * 1e12
     )
+
+
+@pytest.mark.parametrize("n", [5, 9, 12, 200])
+def test_an_exact_parabola_is_recovered_and_extrapolates(n):
+    x = np.arange(1.0, n + 1)
+    study = fitline.fit(pd.DataFrame({"x": x, "y": x**2 + 1}), "y")
+    assert predict(study, pd.DataFrame({"x": [1000]})) == pytest.approx(1e6 + 1)
+
+
+def test_a_curve_through_its_only_three_values_stays_level():
+    table = pd.DataFrame({"x": [1, 2, 3] * 20, "y": [1, 2, 9] * 20})
+    assert predict(fitline.fit(table, "y"), pd.DataFrame({"x": [1000]})) < 20
+
+
+def test_a_degree_that_was_asked_for_is_the_plain_polynomial(rng):
+    x = rng.uniform(0, 5, 50)
+    y = x**2 + rng.normal(size=50)
+    study = fitline.fit(pd.DataFrame({"x": x, "y": y}), "y", degree=2, penalty="none")
+    expected = np.polyval(np.polyfit(x, y, 2), 100)
+    assert predict(study, pd.DataFrame({"x": [100]})) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["number", "two"])
+@pytest.mark.parametrize("penalty", ["ridge", "lasso"])
+def test_the_reported_alpha_gives_the_same_model(untidy, kind, penalty):
+    table = untidy[0].assign(y=untidy[1][kind])
+    chosen = fitline.fit(table, "y", penalty=penalty, degree=1)
+    given = fitline.fit(table, "y", penalty=penalty, alpha=chosen.result.choice.alpha)
+    assert given.coefficients == pytest.approx(chosen.coefficients)
+
+
+def test_the_default_penalty_says_that_it_is_weighted(untidy):
+    study = fitline.fit(untidy[0].assign(y=untidy[1]["two"]), "y")
+    assert study.result.choice.penalty == "weighted ridge"
+
+
+def test_many_levels_give_the_model_that_dense_terms_do(rng):
+    level, x = rng.integers(200, size=3000), rng.normal(size=3000)
+    y = x + rng.normal(size=200)[level] + rng.logistic(size=3000) > 0
+    table = pd.DataFrame({"level": level, "x": x, "y": y})
+    study = fitline.fit(table, "y", categorical="level", alpha=0.01)
+    pooled = table.groupby("level").x.transform("size") < 5
+    terms = pd.get_dummies(table.level.mask(pooled, table.level[pooled].min()), drop_first=True)
+    X = StandardScaler().fit_transform(np.column_stack([x, terms]))
+    expected = LogisticRegression(C=1 / 30, tol=1e-10).fit(X, y).predict_proba(X)[:, 1]
+    assert study.model.predict(table).probability_true.to_numpy() == pytest.approx(
+        expected, abs=1e-4
+    )
+
+
+def test_stepping_down_a_long_ridge_path_finds_the_same_strength(rng, monkeypatch):
+    table = pd.DataFrame(rng.normal(size=(120, 60))).add_prefix("x")
+    table["y"] = table.sum(axis=1) + rng.normal(0, 8, 120)
+    whole = fitline.fit(table, "y", penalty="ridge", degree=1).result.choice.alpha
+    monkeypatch.setattr(trials, "VERY_MANY_TERMS", 10)
+    stepped = fitline.fit(table, "y", penalty="ridge", degree=1).result.choice.alpha
+    assert 0.5 < stepped / whole < 2

@@ -165,3 +165,24 @@ def test_evaluate_agrees_with_scikit_learn(untidy, kind):
             "micro_f1": metrics.f1_score(out.y, out.prediction, average="micro"),
         }
     assert scores == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1, 10**6])
+def test_a_frequency_table_scores_as_its_rows_would(scale):
+    counts = np.array([95, 5, 85, 15, 70, 30, 45, 55, 25, 75, 10, 90])
+    table = pd.DataFrame({"dose": np.arange(12) // 2, "y": np.arange(12) % 2})
+    counted = fitline.fit(table.assign(n=counts * scale), "y", weight="n")
+    repeated = fitline.fit(table.loc[table.index.repeat(counts)], "y")
+    assert counted.scores == pytest.approx(repeated.scores, abs=0.02)
+    assert counted.rows_used == 12
+    assert counted.result.validation.sample.rows.max() == 11
+
+
+def test_one_huge_miss_does_not_hide_a_plain_gain(rng):
+    table = noise(rng, 400, 2)
+    table["y"] = 2 * table.x0 + rng.normal(size=400)
+    table.loc[0, ["x0", "y"]] = 40, 80
+    table.loc[1, "y"] = 70
+    study = fitline.fit(table, "y", penalty="none")
+    assert study.scores["r2"] > 0.1
+    assert "no_signal" not in kinds(study)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
+import warnings
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -18,6 +20,11 @@ CLOSED_PIPE = 141
 
 
 def main() -> NoReturn:
+    # Both reserve address space that is never used, but that counts against a limit on memory.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")  # Arrow's allocator takes 1 GB
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # fitline brings its own threads
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    sys.stdout = sys.stdout or Path(os.devnull).open("w")  # noqa: SIM115 (it was closed by `>&-`)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

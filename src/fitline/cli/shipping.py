@@ -11,7 +11,7 @@ from fitline.study.applying import Novelties, evaluate, predict_batches
 from fitline.study.model_file import load_model, model_path
 from fitline.study.sql import to_sql
 from fitline.study.text import describe_evaluation
-from fitline.study.wording import visible
+from fitline.study.wording import series, visible
 from fitline.tables import ReadOptions, write_results
 
 
@@ -38,4 +38,10 @@ def print_evaluation(
 
 
 def print_sql(path: str, dialect: str, table: str) -> None:
-    print_utf8(to_sql(load_model(path), dialect, table))
+    model = load_model(path)
+    print_utf8(to_sql(model, dialect, table))
+    if dressed := [c.name for c in model.formula.columns if c.unit or c.style == ","]:
+        note = (
+            f"Store {series(dressed)} as plain numbers: the query reads no unit or decimal comma."
+        )
+        click.echo(visible(note), err=True)

@@ -7,6 +7,7 @@ first use. So it runs in a child process, with this file as the program.
 from __future__ import annotations
 
 import json
+import os
 import subprocess
 import sys
 import warnings
@@ -23,7 +24,7 @@ def warm_up() -> None:
 def draw(specs: list[dict[str, Any]]) -> list[str] | None:
     """None, with a warning, if the engine fails: a fit should not be lost over its pictures."""
     with _waiting.pop() if _waiting else _start() as child:
-        pictures, errors = child.communicate(json.dumps(specs).encode())
+        pictures, errors = child.communicate(json.dumps(specs).encode() + b"\n")
     if child.returncode:
         said = " ".join(errors.decode(errors="replace").partition("====")[0].split())  # no C stack
         warnings.warn(
@@ -47,7 +48,11 @@ def _serve() -> None:
     vl_convert.vegalite_to_svg(
         {"data": {"values": [{"x": 0}]}, "mark": "line", "encoding": encoding}
     )
-    json.dump([vl_convert.vegalite_to_svg(spec) for spec in json.load(sys.stdin)], sys.stdout)
+    # One line, since the end of the input never comes while a fork of the parent holds the pipe.
+    specs = json.loads(sys.stdin.readline() or "[]")
+    json.dump([vl_convert.vegalite_to_svg(spec) for spec in specs], sys.stdout)
+    sys.stdout.flush()
+    os._exit(0)  # without waiting for the engine's threads
 
 
 if __name__ == "__main__":

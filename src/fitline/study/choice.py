@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 import numpy as np
 
 from fitline.study.fitting import Fit
@@ -18,15 +16,9 @@ _PATH_TERMS = 20
 
 def describe_choice(fit: Fit, trials: Trials, data: Prepared, options: Options) -> Choice:
     recipe, ratio = fit.recipe, fit.recipe.family.l1_ratio
-    penalty: Literal["none", "ridge", "lasso", "elastic-net"] = (
-        "none"
-        if not fit.alpha
-        else "ridge"
-        if not ratio
-        else "lasso"
-        if ratio == 1
-        else "elastic-net"
-    )
+    penalty = {0.0: "ridge", 1.0: "lasso"}.get(ratio, "elastic-net") if fit.alpha else "none"
+    is_uneven = options.fixed_l1_ratio is None and data.encoding.rarities().max() > 1
+    penalty = f"weighted {penalty}" if is_uneven and fit.alpha else penalty
     alphas = path = degrees = None
     if recipe.trial is not None and len(recipe.trial.errors) > 1:
         alphas = _against_alpha(recipe.trial, trials, fit.alpha)
@@ -63,6 +55,8 @@ def _description(fit: Fit, penalty: str, options: Options) -> str:
     if recipe.family.curves:
         terms += f", with powers and products up to degree {recipe.degree}"
     strength = f"{penalty} penalty (α = {number(fit.alpha, 2)})" if fit.alpha else "no penalty"
+    if penalty.startswith("weighted"):
+        strength = f"{strength[:-1]}, and more for rare levels)"
     chosen = ["penalty"] * (options.fixed_alpha is None) + ["degree"] * bool(recipe.by_degree)
     how = f" Cross-validation chose the {series(chosen)}." if chosen and recipe.trial else ""
     return f"{kind} on {terms}; {strength}.{how}"

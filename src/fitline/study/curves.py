@@ -67,7 +67,7 @@ def screen(
     is_narrow = X.shape[1] <= min(_MOST_CONTROLS, len(rows) // 3)
     controls = slice(None) if is_narrow else sorted({j for term in candidates for j in term})
     basis = _orthonormal(X[:, controls].T, root)
-    columns = encoding.with_curves(candidates)(rows.X).T[encoding.n_straight :]
+    columns = encoding.curve_values(X, candidates)
     columns *= root
     sizes = np.einsum("ij,ij->i", columns, columns)
     for part in (columns, residual):

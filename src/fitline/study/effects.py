@@ -89,11 +89,12 @@ class Influence:
         assert field.kind in ("number", "date", "level")
         return Effect(field.name, field.kind, float(self.shares[j]), shown, means, self._trend(j))
 
-    def _trend(self, j: int) -> float:
-        pair = np.array([self._X[:, j], self._parts[j, 0]])[:, ~np.isnan(self._X[:, j])]
-        if not (pair.size and np.ptp(pair, axis=1).all()):
-            return 0.0
-        return rank_correlation(pair)
+    def _trend(self, j: int) -> float | None:
+        part, has = self._parts[j, 0], ~np.isnan(self._X[:, j])
+        if not has.all() and (not has.any() or part[has].var() * has.mean() < part.var() / 4):
+            return None
+        pair = np.array([self._X[has, j], part[has]])
+        return rank_correlation(pair) if np.ptp(pair, axis=1).all() else 0.0
 
 
 def rank_correlation(pair: Floats) -> float:

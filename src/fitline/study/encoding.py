@@ -12,8 +12,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fitline.design.arrays import Array, Floats, Indices
-from fitline.design.block import Transform
+from fitline.design.block import Block, Transform
 from fitline.design.lazy import cached_property
+from fitline.design.matrix import Design
+from fitline.design.memory import MemorySource
 from fitline.features.polynomial import Polynomial, Term, term_name
 from fitline.study.census import Census
 from fitline.study.formula import (
@@ -35,6 +37,7 @@ MAX_LEVEL_TERMS = 1000  # over all columns; the rarest levels beyond it are pool
 # A cycle must come round twice, or it cannot be told from the trend.
 _LEAST_DAYS = {"month": 600, "weekday": 13, "hour": 1.5}
 _NO_ROWS = -1
+_LEAST_SPARSE_TERMS, _MOST_STORED_VALUES, _TILE_ROWS = 150, 1 << 22, 1_000
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,8 @@ class Encoding(Transform):
 
     def __call__(self, X: Floats) -> Floats:
         n_numbers, rows = len(self.numbers), np.arange(len(X))
+        if self.n_columns == n_numbers == X.shape[1]:
+            return X
         terms = np.empty((self.n_columns + 1, len(X)))  # the spare row takes the baselines' ones
         terms[:n_numbers] = X.T[self.numbers]
         start = n_numbers + len(self.gaps)
@@ -122,6 +127,30 @@ class Encoding(Transform):
             polynomial, curved = self._polynomial
             terms[start:-1] = polynomial(terms[curved].T).T[len(curved) :]
         return terms[:-1].T
+
+    @property
+    def is_mostly_zeros(self) -> bool:
+        stored = len(self.numbers) + len(self.levels) + len(self.curves)
+        return self.n_columns > max(_LEAST_SPARSE_TERMS, 8 * stored)
+
+    def design(self, rows: Block, may_be_sparse: bool) -> Design:
+        """Terms that are few, or mostly zeros, are stored. Others are made tile by tile."""
+        if may_be_sparse and self.is_mostly_zeros:
+            from scipy import sparse
+
+            starts = range(0, len(rows), _TILE_ROWS)
+            tiles = [sparse.csr_array(self(rows.X[i : i + _TILE_ROWS])) for i in starts]
+            X = sparse.vstack(tiles, format="csr")
+        elif len(rows) * self.n_columns <= _MOST_STORED_VALUES:
+            X = self(rows.X)
+        else:
+            return Design(MemorySource(rows), [self], self.names())
+        return Design(MemorySource(rows.with_columns(X)), names=self.names())
+
+    def curve_values(self, terms: Floats, curves: Sequence[Term]) -> Floats:
+        """Curves × rows, from the rows × terms that this encoding made."""
+        polynomial, curved = polynomial_of(list(curves), self.means)
+        return np.ascontiguousarray(polynomial(terms[:, curved]).T[len(curved) :])
 
     def rarities(self) -> Floats:
         """For each indicator, how many times less it varies than an even one. Other terms have 1.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +17,7 @@ from fitline.study.prepared import Prepared
 from fitline.study.result import Effect, Finding, Scores, Validation
 from fitline.study.roles import is_named_like_an_id
 from fitline.study.scoring import row_losses, skill
+from fitline.study.tails import missing_codes
 from fitline.study.validation import Predictions
 from fitline.study.verdict import NO_BETTER
 from fitline.study.wording import counted, number, percent, series
@@ -26,6 +27,7 @@ _RARE_CLASS = 0.4  # of an even share
 _OVERFITTING = 0.15  # how far the skill on training rows exceeds that on held-out ones
 _DOMINANT = 0.3  # of the squared error, in 1% of the rows
 _FEW_CLASS_VALUES = 10
+_MANY_GROUPS = 50
 _LEAST_ROWS = 30  # to speak of outliers or skew
 
 
@@ -35,7 +37,7 @@ class Case:
 
     data: Prepared
     options: Options
-    target: Profile
+    profiles: Mapping[str, Profile]
     fit: Fit
     held_out: Predictions | None
     validation: Validation | None
@@ -43,6 +45,10 @@ class Case:
     training_skill: float
     shares: Floats  # each column's importance
     effects: list[Effect]
+
+    @property
+    def target(self) -> Profile:
+        return self.profiles[self.data.roles.target]
 
 
 def find_all(case: Case) -> list[Finding]:
@@ -95,6 +101,8 @@ def _drivers(case: Case) -> Iterator[Finding]:
 
 def _direction(effect: Effect) -> str:
     curve = effect.predictions[:, 0]
+    if effect.trend is None:
+        return " (by whether it is missing)"
     if effect.predictions.shape[1] > 1 or not np.ptp(curve) or effect.kind == "date":
         return ""
     if effect.kind == "level":
@@ -192,7 +200,7 @@ def _outliers(case: Case) -> Iterator[Finding]:
     shares = np.cumsum(losses[worst]) / losses.sum()
     if shares[-1] >= _DOMINANT:
         count = int(shares.searchsorted(_DOMINANT)) + 1
-        numbers = series([str(row + 1) for row in rows.row_numbers()[worst[:count]]], 4)
+        numbers = series([str(row + 1) for row in held_out.table_rows[worst[:count]]], 4)
         yield Finding(
             "outliers",
             f"{percent(shares[count - 1])} of the squared error comes from just {count:,} of "
@@ -205,7 +213,8 @@ def _strays(case: Case) -> Iterator[Finding]:
     data, rows = case.data, case.data.sample.rows
     # Only a value that holds nearly all of its column's spread can undo the column's coefficient.
     cells = [
-        f"{data.encoding.fields[j].name} is {number(rows.X[i, j])} in data row {rows.index[i] + 1}"
+        f"{data.encoding.fields[j].name} is {number(rows.X[i, j])} in data row "
+        f"{rows.index[i] // data.stride + 1}"
         for i, j in data.strays
         if (rows.X[i, j] - np.nanmean(rows.X[:, j])) ** 2
         > 0.8 * len(rows) * np.nanvar(rows.X[:, j])
@@ -215,6 +224,36 @@ def _strays(case: Case) -> Iterator[Finding]:
             "extreme_values",
             f"{series(cells, 2)}, so far from the rest that it decides the column's effect.",
             "If it is a typing error or a code for missing, correct or empty the cell and refit.",
+        )
+    elif codes := missing_codes(rows.X, data.encoding.census, data.encoding.numbers):
+        named = [f"{number(code)} in {data.encoding.fields[j].name}" for j, code in codes]
+        yield Finding(
+            "extreme_values",
+            f"{series(named, 3)} may stand for missing, but the model took it for a quantity.",
+            "If so, empty those cells and refit.",
+        )
+
+
+def _mixed_folds(case: Case) -> Iterator[Finding]:
+    """Random folds flatter a model that is meant for the future, or for new customers."""
+    roles, profiles = case.data.roles, case.profiles
+    if not (case.validation and case.validation.beats_baseline) or roles.time or roles.group:
+        return
+    main = [profiles[effect.column] for effect in case.effects if effect.importance >= 0.1]
+    if dates := [p.name for p in main if p.kind == "date" and p.n_present > p.n_missing]:
+        yield Finding(
+            "time_order",
+            f"The model relies on {dates[0]}, and was tested on dates among those it learnt from.",
+            f"To see how well it predicts the future, refit with --time {shlex.quote(dates[0])}.",
+        )
+    ids = [p for p in profiles.values() if is_named_like_an_id(p.name) and p.name != roles.target]
+    groups = [p for p in main if len(p.levels) >= _MANY_GROUPS]
+    groups += [p for p in ids if 0.01 < p.distinct_share < 0.9 and not 0 < len(p.counts) < 20]
+    if groups:
+        yield Finding(
+            "groups",
+            f"Rows with the same {groups[0].name} were used to predict one another.",
+            f"If new ones are to be predicted, refit with --group {shlex.quote(groups[0].name)}.",
         )
 
 
@@ -290,6 +329,6 @@ def _codes(case: Case) -> Iterator[Finding]:
 
 
 _CHECKS: list[Callable[[Case], Iterator[Finding]]] = [
-    _leaks, _trust, _strays, _drivers, _costs, _imbalance, _fit_quality, _outliers,
-    _target_shape, _collinearity, _duplicates, _spellings, _codes,
+    _leaks, _trust, _strays, _mixed_folds, _drivers, _costs, _imbalance, _fit_quality,
+    _outliers, _target_shape, _collinearity, _duplicates, _spellings, _codes,
 ]  # fmt: skip

@@ -11,6 +11,7 @@ import numpy as np
 from fitline.design.arrays import Floats
 from fitline.design.matrix import Design
 from fitline.metrics import ErrorSums
+from fitline.objective.penalty import ElasticNetShape
 from fitline.solvers.choose import measure, solve
 from fitline.solvers.problem import Problem, Solution
 from fitline.study.encoding import Encoding
@@ -27,9 +28,8 @@ if TYPE_CHECKING:
 # With this many rows for each coefficient, a model's error is within 0.5% of that from all rows.
 _AMPLE_ROWS_PER_TERM = 200
 _MOST_HEADROOM = 20.0
-_NEARLY_EXACT = (
-    0.001  # of the target's variance, left by a line that is trusted however far it goes
-)
+# Of the target's variance: what a line, and a curve, may leave and be trusted however far they go.
+_NEARLY_EXACT, _EXACT = 1e-3, 1e-12
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,9 @@ class Fitter:
     def __init__(self, data: Prepared, options: Options) -> None:
         self._data, self._options = data, options
         self.search = Search(data, options)
+        # Sparse terms speed a classifier's many passes, but a summary and descent take dense ones.
+        is_plain = options.solver == "auto" and options.fixed_alpha != 0
+        self._sparse = is_plain and bool(data.target.classes)
 
     def on_folds(self, trainings: list[frozenset[int]]) -> list[Fit]:
         """For each set of folds, a model that is chosen and fitted on its rows alone."""
@@ -56,8 +59,11 @@ class Fitter:
         encoding = data.encoding.with_curves(curves)
         ample = _AMPLE_ROWS_PER_TERM * encoding.n_columns * data.target.loss.n_outputs
         whole = sample.evidence(sample.rows.weight.sum()) < ample
-        design = data.design(encoding, whole)
-        measure(Problem(design, data.target.loss))  # one pass serves every fold
+        design = data.design(encoding, whole, self._sparse)
+        for l1_ratio in {
+            recipe.family.l1_ratio for recipe in recipes
+        }:  # one pass serves every fold
+            measure(Problem(design, data.target.loss, ElasticNetShape(l1_ratio)))
         fits = []
         for folds, recipe in zip(trainings, recipes, strict=True):
             own = [encoding.n_straight + curves.index(term) for term in recipe.family.curves]
@@ -73,7 +79,7 @@ class Fitter:
         data, folds = self._data, self._data.folds.everything
         recipe = self.search.choose(folds)
         encoding = data.encoding.with_curves(recipe.family.curves)
-        design = data.design(encoding, whole=True, folded=False)
+        design = data.design(encoding, whole=True, may_be_sparse=self._sparse, folded=False)
         if self._options.fixed_alpha != 0 or self._options.solver != "auto":
             return self._fit(recipe, design, folds, 1.0)
         solution, summary = self._with_summary(
@@ -126,7 +132,9 @@ class Fitter:
             if has_tails and unexplained > _NEARLY_EXACT:
                 residuals = target.loss.evaluate(scores, fitted)[1]
                 margins = tail_margins(formula, data.tailed, X, residuals)
-            margins |= curve_margins(formula, unexplained)
+            is_law = unexplained < _EXACT and self.search.is_overdetermined(recipe.family.curves)
+            if not (is_law or self._options.fixed_degree):
+                margins |= curve_margins(formula, unexplained)
             formula = with_holds(formula, margins, None if folds == data.folds.everything else X)
             scale = _log_scale(scores[0], y, weight, unexplained) if target.log else None
         return Model(

@@ -13,6 +13,8 @@ _ROWS = 5_000
 _SUSPECTS = 15
 _MOST_COMPARED = 200
 _LEAK = 0.95  # of the target's variation, explained by one column
+# Less will do for a class under 10% of the rows, or for a column that has twice any other's share.
+_RARE_LEAK, _LONE_LEAK = 0.5, 0.8
 _ALIKE = 0.95  # correlation
 _MOST_INFLATION = 100.0
 
@@ -33,9 +35,14 @@ def leaking_columns(data: Prepared, shares: Floats) -> list[tuple[str, float]]:
             explained = _by_groups(_runs(values, y, rows.weight), y, rows.weight)
         else:
             explained = _by_line(values, rows.y)
-        if explained >= (_LEAK if n_classes else (1 + _LEAK) / 2):
-            found.append((fields[column].name, explained))
-    return found
+        found.append((fields[column].name, explained))
+    found.sort(key=lambda pair: -pair[1])
+    least = _LEAK if n_classes else (1 + _LEAK) / 2
+    if n_classes and found[0][1] > 2 * found[1][1]:
+        least = _LONE_LEAK
+    if n_classes == 2 and 0 < (rows.weight @ y).min() < 0.1 * rows.weight.sum():
+        least = _RARE_LEAK if y.sum(axis=0).min() >= 10 else least
+    return [(name, explained) for name, explained in found if explained >= least]
 
 
 def _by_groups(groups: Floats, y: Floats, weight: Floats) -> float:

@@ -12,7 +12,6 @@ from fitline.design.arrays import Indices
 from fitline.design.block import Block, Source
 from fitline.design.lazy import cached_property
 from fitline.design.matrix import Design
-from fitline.design.memory import MemorySource
 from fitline.design.relabelled import MappedSource
 from fitline.design.tiles import join
 from fitline.errors import InputError
@@ -21,7 +20,16 @@ from fitline.study.encoding import Encoding, plan_encoding
 from fitline.study.folds import Folds, make_folds
 from fitline.study.options import Options
 from fitline.study.roles import Roles, assign_roles, nothing_to_learn_from
-from fitline.study.rows import Labeller, Sample, distinct_rows, draw, sampling_rates, seed_for
+from fitline.study.rows import (
+    Labeller,
+    Sample,
+    distinct_rows,
+    draw,
+    in_pieces,
+    is_frequency_table,
+    sampling_rates,
+    seed_for,
+)
 from fitline.study.tails import long_tailed, stray_cells
 from fitline.study.target import Target, describe_target, no_variety, positive_class
 from fitline.study.wording import number
@@ -41,8 +49,11 @@ class Prepared:
     sample: Sample
     distinct: Indices  # for each row of the sample, a number that its copies share
     source: Source | None  # every usable row; None if the sample holds them all
+    stride: int  # a sample row's number divided by this is its row of the table
 
-    def design(self, encoding: Encoding, whole: bool, folded: bool = True) -> Design:
+    def design(
+        self, encoding: Encoding, whole: bool, may_be_sparse: bool, folded: bool = True
+    ) -> Design:
         """Of the `whole` table or of the sample."""
         target, folds = self.target, self.folds
         if whole and self.source is not None:
@@ -56,7 +67,7 @@ class Prepared:
             return Design(source, [encoding], encoding.names())
         rows = self.sample.rows
         rows = replace(rows, y=target.fitted(rows.y), fold=rows.fold if folded else None)
-        return Design(MemorySource(rows), [encoding], encoding.names())
+        return encoding.design(rows, may_be_sparse)
 
     @cached_property
     def tailed(self) -> Indices:
@@ -82,7 +93,8 @@ def prepare(table: Table, options: Options) -> Prepared:
     source = MappedSource(table.source(names), Labeller(target, roles.weight is not None))
     fields = [table.profiles[name].field for name in roles.features]
     counts = np.array(profile.counts if target.classes else [profile.n_present], np.float64)
-    rates = sampling_rates(counts, min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), MAX_TERMS)))
+    size = min(_SAMPLE_ROWS, max(_SAMPLE_VALUES // len(names), MAX_TERMS))
+    rates = sampling_rates(counts, size)
     census, rows = _survey(
         source, partial(Census.of, fields), partial(draw, rates, seed_for("sample", options.seed))
     )
@@ -90,15 +102,20 @@ def prepare(table: Table, options: Options) -> Prepared:
     encoding = plan_encoding(fields, census, pool_rare=options.fixed_alpha != 0)
     roles = _without_constants(roles, encoding)
     _check_size(encoding.n_columns, census.n_rows)
-    distinct, whole = distinct_rows(rows), len(rows) == census.n_rows
+    distinct, whole, stride = distinct_rows(rows), len(rows) == census.n_rows, 1
+    n_rows, is_split_by_row = census.n_rows, roles.group is None and roles.time is None
+    if whole and is_split_by_row and is_frequency_table(rows, distinct):
+        rows, stride = in_pieces(rows, size)  # or a fold would lack a whole combination
+        distinct, n_rows = distinct_rows(rows), len(rows)
     n_groups = 0 if roles.group is None else len(table.profiles[roles.group].levels)
     folds = make_folds(
         rows, distinct, whole, roles, len(target.classes), n_groups, seed_for("folds", options.seed)
     )
     separate = (distinct.max() + 1) / len(rows) if folds.copies else 1.0
-    count = separate * census.n_rows / census.weight
+    count = separate * n_rows / census.weight
     sample = Sample(folds.applied(rows), len(rates), float(rates.max()), count)
-    return Prepared(roles, target, encoding, folds, sample, distinct, None if whole else source)
+    rest = None if whole else source
+    return Prepared(roles, target, encoding, folds, sample, distinct, rest, stride)
 
 
 def _survey(

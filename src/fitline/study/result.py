@@ -77,7 +77,8 @@ class Effect:
     # values × series. Regression has one series, in the target's units, and two classes have one,
     # the positive class's probability. More classes have a probability for each of `classes`.
     predictions: Floats
-    trend: float = 0.0  # for a number, its rank correlation with its effect over the rows
+    # A number's rank correlation with its effect; None if what counts is whether it is missing.
+    trend: float | None = 0.0
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ class Choice:
     """The saved model's settings. A sweep or path is None where there was nothing to choose."""
 
     description: str  # a sentence on the model and on how it was chosen
-    penalty: Literal["none", "ridge", "lasso", "elastic-net"]
+    penalty: str  # as for `--penalty`, or "weighted ridge" or "weighted lasso"
     alpha: float  # of mean loss + αP on standardised columns
     l1_ratio: float
     degree: int

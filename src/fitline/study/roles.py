@@ -20,6 +20,7 @@ _ID_NAME = re.compile(
 # A count of time, or a variable in an exercise, may well run 1, 2, 3 and still be a cause.
 _MEASURE_NAME = re.compile(
     r"(?i)^[a-z]_?\d*$|year|month|week|day|hour|minute|second|time|age$|period|quarter|step"
+    r"|size|area|length|height|distance|temp|dose|speed|rank|面积"
     r"|[年月周日天时]"
 )
 _ENOUGH_TO_TELL = 20  # rows, before a pattern in a column's values counts as evidence

@@ -106,12 +106,29 @@ def fingerprints(rows: Block) -> Indices:
 def are_copies(rows: Block, distinct: Indices) -> bool:
     """Whether equal rows exist, and the columns vary too much for that to be chance."""
     _, first = np.unique(distinct, return_index=True)
-    if len(first) == len(rows):
-        return False
-    matches = float(len(first))  # the rows expected to equal any one, were the columns independent
+    return len(first) < len(rows) and not _could_coincide(rows, first)
+
+
+def is_frequency_table(rows: Block, distinct: Indices) -> bool:
+    """Whether each combination of a few values comes once, with a count as its weight."""
+    counts = rows.weight.max() > 1 and not (rows.weight % 1).any()
+    return bool(counts and distinct.max() + 1 == len(rows) and _could_coincide(rows, distinct))
+
+
+def in_pieces(rows: Block, size: int) -> tuple[Block, int]:
+    """Counts as repeated rows (about `size` at most), and the stride of the new row numbers."""
+    pieces = np.ceil(rows.weight * min(1.0, size / rows.weight.sum())).astype(np.intp)
+    stride, source = int(pieces.max()), np.repeat(np.arange(len(rows)), pieces)
+    place = np.arange(len(source)) - source.searchsorted(source)
+    weight, index = (rows.weight / pieces)[source], rows.row_numbers()[source] * stride + place
+    return Block(rows.X[source], rows.y[source], weight, index=index), stride
+
+
+def _could_coincide(rows: Block, chosen: Indices) -> bool:
+    matches = float(len(chosen))  # the rows expected to equal any one, were the columns independent
     for column in (*rows.X.T, rows.y):
-        counts = np.unique(column[first], return_counts=True)[1]
-        matches *= float(counts @ counts) / len(first) ** 2
+        counts = np.unique(column[chosen], return_counts=True)[1]
+        matches *= float(counts @ counts) / len(chosen) ** 2
         if matches < 0.2:
-            return True
-    return False
+            return False
+    return True

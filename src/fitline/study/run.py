@@ -65,9 +65,10 @@ def _study(table: Table, options: Options, paths: list[str]) -> Result:
     )
     influence = Influence(model, data)
     shares, effects = influence.shares, influence.main_effects()
-    profile = table.profiles[table.target]
     gain = skill(training, baseline)
-    case = Case(data, options, profile, fit, held_out, validation, training, gain, shares, effects)
+    case = Case(
+        data, options, table.profiles, fit, held_out, validation, training, gain, shares, effects
+    )
     return Result(
         source=series([Path(path).name for path in paths], 2) or "the table",
         command=options.command(paths or ["DATA"]),

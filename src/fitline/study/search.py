@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from fitline.features.polynomial import Term
+from fitline.design.threads import ordered_map
+from fitline.features.polynomial import Term, count_terms
 from fitline.study.curves import AUTO_DEGREES, every_curve, highest_powers, screen
 from fitline.study.folds import Split
 from fitline.study.options import Options
 from fitline.study.prepared import Prepared
 from fitline.study.rows import seed_for
-from fitline.study.trials import Family, Trial, Trials
+from fitline.study.trials import VERY_MANY_TERMS, Family, Trial, Trials
 
 _ROWS_PER_TERM = 50
 _LEAST_ROWS = 20_000
@@ -93,6 +94,9 @@ class Search:
                 1 - np.bincount(rows.y.astype(np.intp), rows.weight).max() / rows.weight.sum()
             )
         needed = _ENOUGH_HELD_OUT / telling
+        size = (self._n_terms + 1) * self._data.target.loss.n_outputs
+        if size > VERY_MANY_TERMS and needed < 2.5:
+            return splits[-1:]
         return splits[-max(2, int(np.ceil(needed))) :]
 
     def _is_worth_a_lasso(self, folds: frozenset[int]) -> bool:
@@ -109,11 +113,12 @@ class Search:
             curves = self._curves(straight.family, straight.best, training)[degree]
             return replace(straight.family, curves=curves)
 
-        trials = {1: straight}
+        trials, splits = {1: straight}, [split for _, split in straight.rounds]
         for degree in AUTO_DEGREES:
             trials[degree] = trials[degree - 1]
             if degree in map(len, family(folds, degree).curves):
-                rounds = [(family(split.training, degree), split) for _, split in straight.rounds]
+                found = ordered_map(partial(family, degree=degree), [s.training for s in splits])
+                rounds = list(zip(found, splits, strict=True))
                 trials[degree] = self.trials.run(family(folds, degree), rounds)
         return trials
 
@@ -130,9 +135,27 @@ class Search:
         """No penalty if the rows determine a line, else that of one row's worth of doubt."""
         grid, rows = self.trials.alphas(self._first.l1_ratio), self.trials.evidence(folds)
         if rows > self._n_terms + 0.5 and not self._data.target.classes:
-            return Recipe(self._first, len(grid) - 1)
+            return Recipe(self._exact_family(folds, len(grid) - 1), len(grid) - 1)
         wanted = 1 / rows * (grid[0] if self._first.l1_ratio else 1.0)
         return Recipe(self._first, int(np.abs(grid - wanted).argmin()))
+
+    def _exact_family(self, folds: frozenset[int], step: int) -> Family:
+        """With nothing to validate on, a curve must pass through every row with two to spare."""
+        if self._options.fixed_degree or self._options.fixed_l1_ratio or self._data.folds.count:
+            return self._first
+        spare = self._data.distinct.max() + 1 - (self._n_terms + 1) - 2
+        for degree in (1, *AUTO_DEGREES):
+            if count_terms(len(self._powers), degree) - len(self._powers) > spare:
+                break
+            family = Family(every_curve(self._powers, degree))
+            (error,), (rounding,) = self.trials.errors(family, folds, folds, slice(step, step + 1))
+            if error <= rounding:
+                return family
+        return self._first
+
+    def is_overdetermined(self, curves: tuple[Term, ...]) -> bool:
+        """Whether the columns have more values than these curves could fit whatever the target."""
+        return all(t.count(j) < max(self._powers[j], 2) for t in curves for j in t)
 
 
 def _best(trials: list[Trial]) -> Trial:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 from msgspec import structs
 
 from fitline.design.arrays import Floats, Indices
+from fitline.study.census import Census
 from fitline.study.encoding import Encoding
 from fitline.study.formula import Formula
 
@@ -36,6 +39,19 @@ def stray_cells(X: Floats, columns: Indices) -> list[tuple[int, int]]:
             beyond = np.maximum(values - high, low - values) / (high - low)
             cells += [(-beyond[i], i, column) for i in np.flatnonzero(beyond > _MARGIN).tolist()]
     return [cell[1:] for cell in sorted(cells)[: max(_MOST_STRAYS, len(X) // 50)]]
+
+
+def missing_codes(X: Floats, census: Census, columns: Indices) -> list[tuple[int, float]]:
+    """Columns that end in a value such as -999, set apart by more than the others' range."""
+    found = []
+    for column in columns.tolist():
+        for end in (census.low[column], census.high[column]):
+            if re.fullmatch(r"-?99+\.0", str(end)):
+                rest = np.abs(X[:, column] - end)
+                rest = rest[rest > 0]
+                if len(rest) >= _LEAST_ROWS and rest.min() > np.ptp(rest) > 0:
+                    found.append((column, float(end)))
+    return found
 
 
 def tail_margins(

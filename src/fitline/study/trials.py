@@ -10,7 +10,6 @@ import numpy as np
 
 from fitline.design.arrays import Floats
 from fitline.design.matrix import Design
-from fitline.design.memory import MemorySource
 from fitline.design.threads import ordered_map, thread_count
 from fitline.features.polynomial import Term
 from fitline.objective.losses import Loss, Squared
@@ -24,12 +23,12 @@ from fitline.study.options import Options
 from fitline.study.rows import Sample
 
 UNUSABLE = 1e300  # the error of a fit that failed, such as an unpenalised one of separated classes
+VERY_MANY_TERMS = 1_000
 _TOLERANCE = 1e-5
 _STRIDE = 3  # how many α an iterative solver takes before the errors are looked at
 _WEAKEST = 1e-6
 _THREADED_TERMS = range(100, 2500)  # fewer gain nothing, and more take too much memory
 _TRIFLE = 0.01  # of the error
-_MOST_STORED_VALUES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -73,6 +72,9 @@ class Trials:
         self._rows = sample.rows[np.argsort(sample.rows.fold, kind="stable")]
         self._weights = dict(enumerate(np.bincount(self._rows.fold, self._rows.weight).tolist()))
         self._all = frozenset(self._weights)
+        # One eigendecomposition gives a whole ridge path, but takes far more memory than one α.
+        side = min(encoding.n_columns, len(self._rows))
+        self._is_diagonalised = isinstance(loss, Squared) and side <= VERY_MANY_TERMS
         self._paths: dict[tuple[Family, frozenset[int]], list[Solution]] = {}
         self.design = lru_cache(N_FOLDS + 1)(self._design)
 
@@ -92,7 +94,7 @@ class Trials:
             )
         else:
             width = max(1.0, self._encoding.n_columns / self.evidence(self._all))
-            top, step = (3, 0.25) if is_squared else (1, 0.5)
+            top, step = (3, 0.25) if self._is_diagonalised else (1 + is_squared, 0.5)
             top += round(np.log10(width))
             grid = 10 ** np.arange(top, np.log10(_WEAKEST) - step / 2, -step)
             grid = np.append(grid, [0.0] * (self._options.fixed_l1_ratio is None))
@@ -100,7 +102,7 @@ class Trials:
 
     def problem(self, family: Family, design: Design) -> Problem:
         factor = None
-        if self._options.fixed_alpha is None:
+        if self._options.fixed_l1_ratio is None:  # a penalty that was asked for is the plain one
             encoding = self._encoding.with_curves(family.curves)
             factor = encoding.rarities() ** (1 - family.l1_ratio / 2)
         shape = ElasticNetShape(family.l1_ratio, factor, standardize=True)
@@ -109,7 +111,9 @@ class Trials:
     def run(self, family: Family, rounds: Sequence[tuple[Family, Split]]) -> Trial:
         """Down the grid until the error has clearly passed its lowest."""
         size, is_squared = len(self.alphas(family.l1_ratio)), isinstance(self._loss, Squared)
-        stride = size if is_squared and not family.l1_ratio else _STRIDE
+        stride = _STRIDE
+        if is_squared and not family.l1_ratio:
+            stride = size if self._is_diagonalised else 1
         # A gain of a quarter of a row's worth of likelihood does not justify a weaker penalty.
         slack = 0.0 if is_squared else 0.25 / self.evidence(self._all)
         found, threads = np.empty((2, 0, len(rounds))), 1
@@ -122,7 +126,8 @@ class Trials:
             found = np.concatenate([found, np.stack(new, axis=2)], axis=1)
             mean = found[0].mean(axis=1)
             has_risen = mean[-1] > mean.min() * (1.05 if mean.argmin() == len(mean) - 2 else 1.001)
-            has_settled = np.ptp(mean[-3:]) < slack < mean[0] - mean[-1]
+            level = 1e-3 * mean[-1] if stride == 1 else slack
+            has_settled = np.ptp(mean[-3:]) < level < mean[0] - mean[-1]
             if has_risen or has_settled:
                 break
         return Trial(family, rounds, found[0], found[1].mean(axis=1) + slack)
@@ -162,11 +167,8 @@ class Trials:
         return solve_path(problem, self.alphas(family.l1_ratio, share)[steps], start)
 
     def _design(self, curves: tuple[Term, ...]) -> Design:
-        """A classifier passes over its terms many times, so a small sample's are stored."""
-        encoding, rows = self._encoding.with_curves(curves), self._rows
-        if len(rows) * encoding.n_columns > _MOST_STORED_VALUES:
-            return Design(MemorySource(rows), [encoding], encoding.names())
-        return Design(MemorySource(rows.with_columns(encoding(rows.X))), names=encoding.names())
+        is_classifier = not isinstance(self._loss, Squared)
+        return self._encoding.with_curves(curves).design(self._rows, may_be_sparse=is_classifier)
 
     def _on_folds(self, family: Family, folds: frozenset[int]) -> Problem:
         return self.problem(family, self.design(family.curves).in_folds(folds))

@@ -43,6 +43,7 @@ class Predictions:
     estimates: Floats
     baseline: Floats
     units: Indices  # rows that are not independent of one another share a number
+    table_rows: Indices  # their numbers among the table's data rows, from 0
 
 
 def hold_out(data: Prepared, fitter: Fitter) -> Predictions | None:
@@ -61,7 +62,8 @@ def hold_out(data: Prepared, fitter: Fitter) -> Predictions | None:
     units = data.distinct if data.folds.copies else np.arange(len(rows))
     units = units if data.roles.group is None else group_codes(rows)
     scored = rows.with_columns(rows.y)[kept]
-    return Predictions(scored, estimates[order], baseline[order], units[kept])
+    table_rows = scored.row_numbers() // data.stride
+    return Predictions(scored, estimates[order], baseline[order], units[kept], table_rows)
 
 
 def validate(found: Predictions, model: Model, method: str) -> Validation:
@@ -69,8 +71,10 @@ def validate(found: Predictions, model: Model, method: str) -> Validation:
     scores, fold_scores, total = _scores(model, rows, found.estimates)
     baseline, fold_baselines, _ = _scores(model, rows, found.baseline)
     skills = list(map(skill, fold_scores, fold_baselines))
-    is_plain = len(skills) > 2 and min(skills) > PLAIN_SKILL
-    beats = skill(scores, baseline) > LEAST_SKILL and (is_plain or _gain_is_significant(found))
+    gain, is_plain = skill(scores, baseline), len(skills) > 2 and min(skills) > PLAIN_SKILL
+    # A few huge misses can hide a large gain in squared error, but not one in absolute error.
+    is_plain = is_plain or (gain > PLAIN_SKILL and _gain_is_significant(found, power=0.5))
+    beats = gain > LEAST_SKILL and (is_plain or _gain_is_significant(found))
     confusion = thresholds = None
     if isinstance(total, ClassTally):
         confusion = total.confusion
@@ -124,10 +128,12 @@ def _spread(values: list[float]) -> float:
     return float(np.std(defined, ddof=1)) if len(defined) > 1 else math.nan
 
 
-def _gain_is_significant(found: Predictions) -> bool:
-    """Whether the mean gain over the baseline exceeds two standard errors."""
+def _gain_is_significant(found: Predictions, power: float = 1.0) -> bool:
+    """Whether the mean gain in this power of the loss exceeds two standard errors."""
     actual, weight = found.rows.y, found.rows.weight
-    gains = row_losses(actual, found.baseline) - row_losses(actual, found.estimates)
+    gains = (
+        row_losses(actual, found.baseline) ** power - row_losses(actual, found.estimates) ** power
+    )
     gains /= np.abs(gains).max()
     deviations = np.bincount(found.units, weight * (gains - np.average(gains, weights=weight)))
     return bool(weight @ gains > 2 * np.linalg.norm(deviations))
@@ -147,8 +153,8 @@ def _threshold_table(found: Predictions, model: Model) -> ThresholdTable:
 
 def _shown(found: Predictions, model: Model) -> HeldOut:
     chosen = np.sort(np.argsort(uniform(found.rows.row_numbers(), seed_for("show")))[:_SHOWN_ROWS])
-    rows, estimates = found.rows[chosen], found.estimates[chosen]
+    rows, estimates, numbers = found.rows[chosen], found.estimates[chosen], found.table_rows[chosen]
     if not model.classes:
-        return HeldOut(rows.index, rows.y, estimates, rows.weight, None)
+        return HeldOut(numbers, rows.y, estimates, rows.weight, None)
     predicted: Any = model.decide(estimates)
-    return HeldOut(rows.index, rows.y.astype(np.intp), predicted, rows.weight, estimates)
+    return HeldOut(numbers, rows.y.astype(np.intp), predicted, rows.weight, estimates)

@@ -31,6 +31,11 @@ def unvalidated(why: str) -> str:
     return f"The model is fitted but not validated, because {why}."
 
 
+def _compared(key: str, scores: Scores, baseline: Scores) -> str:
+    name = "RMSE" if key == "rmse" else "log loss"
+    return f"its {name} is {number(scores[key])}, against {number(baseline[key])}."
+
+
 def _for_numbers(model: Model, scores: Scores, baseline: Scores, beats: bool) -> str:
     name = model.target.name
     if scores["rmse"] <= 1e-9 * baseline["rmse"]:
@@ -39,6 +44,8 @@ def _for_numbers(model: Model, scores: Scores, baseline: Scores, beats: bool) ->
         f"it misses {name} by {number(scores['mae'])} on average, against "
         f"{number(baseline['mae'])} for always guessing the mean"
     )
+    if scores["mae"] < 0.95 * baseline["mae"] and scores["rmse"] >= baseline["rmse"]:
+        return f"{errors}, but a few large misses undo that: {_compared('rmse', scores, baseline)}"
     explains = f", and explains {percent(scores['r2'])} of the variation"
     return errors + explains * (beats and scores["r2"] > 0) + "."
 
@@ -49,6 +56,8 @@ def _for_classes(model: Model, scores: Scores, baseline: Scores, beats: bool) ->
         f"it gets {model.target.name} right {scores['accuracy']:.1%} of the time, against "
         f"{baseline['accuracy']:.1%} for always guessing “{guess}”."
     )
+    if not beats and scores["accuracy"] > baseline["accuracy"] + 0.01:
+        return f"{right} Its probabilities decide: {_compared('log_loss', scores, baseline)}"
     if not beats or model.positive is None or math.isnan(scores["roc_auc"]):
         return right
     ranks = (
