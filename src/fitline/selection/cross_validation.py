@@ -114,7 +114,7 @@ def widened(
 ) -> Validation:
     """A lasso's grid starts where every coefficient is zero, so only ridge's may grow `upwards`.
 
-    Above the α that is `freeing` the smallest column, a level score says nothing of what lies below.
+    Above the α that is `freeing` the smallest column, a level score says nothing of those below.
     """
     found = validate(alphas, None)
     if len(alphas) < 2 or not alphas[1] < alphas[0]:

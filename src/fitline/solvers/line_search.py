@@ -147,14 +147,29 @@ def _backtrack(
     measure: bool,
 ) -> tuple[Point, float] | None:
     """A point along the step that lowers the objective enough, and the objective there."""
-    for _ in range(_MAX_BACKTRACKS):
+    for tries in range(_MAX_BACKTRACKS):
         trial = method.evaluate(point.theta + step, step if measure else None)
         reached = trial.loss + penalty.value(trial.theta)
         if reached <= objective * (1 + _ROUNDING) - _SUFFICIENT_DECREASE * gain:
             return trial, reached
         method.distrust()
-        # The minimum of the parabola with the slope that the model expected, within limits.
-        shrink = gain / (reached - objective + 2 * gain) if math.isfinite(reached) else 0.0
-        shrink = min(0.5, max(0.1, shrink))
+        shrink = _shrink(point, trial, penalty, reached - objective)
+        shrink = shrink if tries < _MAX_BACKTRACKS // 2 else min(shrink, 0.1)
         step, gain = step * shrink, gain * shrink
     return None
+
+
+def _shrink(start: Point, end: Point, penalty: Penalty, rise: float) -> float:
+    """The share of a failed step at which the objective should be least."""
+    step = end.theta - start.theta
+    kinked = float(((np.abs(end.theta) - np.abs(start.theta)) @ penalty.l1).sum())
+    first, last = (
+        float(np.vdot(at.gradient + penalty.l2 * at.theta, step)) + kinked for at in (start, end)
+    )
+    if not (math.isfinite(rise) and first < 0 < last and last > rise > first):
+        return 0.1
+    # An extreme row is a wall, whose curvature shows only close up. The tangents cross there.
+    crossing = (last - rise) / (last - first)
+    if not 0.4 < crossing < 0.6:
+        return crossing
+    return min(0.5, max(0.1, first / (2 * (first - rise))))
