@@ -72,12 +72,19 @@ def cross_validate(
     geometric grid grows past an edge for as long as the best α lies there.
     """
 
+    design = problem.design
+    # Passes over tall rows use every thread already, and each fold can then guide the next.
+    is_tall = design.n_rows > design.n_columns and not design.is_sparse
+    in_turn = bool(scorer) or not design.in_memory or (is_tall and not uses_moments(problem))
+
     def validate(alphas: Floats, stronger: Validation | None = None) -> Validation:
         def run(number: int) -> tuple[list[Solution], Floats, Floats]:
             training, validation = splits[number].training, splits[number].validation
             scaled = alphas / training.total_weight if summed else alphas
             start = None if stronger is None else stronger.paths[number][-1]
-            path = solve_path(replace(problem, design=training), scaled, start)
+            path = solve_path(replace(problem, design=training, guide=guide), scaled, start)
+            if in_turn:
+                guide[:] = path
             if scorer is not None:
                 return path, scorer(number, path), np.zeros(len(path))
             errors, rounding = path_errors(replace(problem, design=validation), path)
@@ -86,13 +93,8 @@ def cross_validate(
             converted = convert(number, errors)
             return path, converted, convert(number, errors + rounding) - converted
 
-        numbers, design = range(len(splits)), problem.design
-        in_parallel = design.in_memory and scorer is None
-        if uses_moments(problem):
-            measure(problem)  # one pass for every fold, before the splits go their own ways
-        elif design.n_rows > design.n_columns and not design.is_sparse:
-            in_parallel = False  # their passes use every thread already
-        results = ordered_map(run, numbers, design.n_jobs if in_parallel else 1)
+        guide: list[Solution] = []
+        results = ordered_map(run, range(len(splits)), 1 if in_turn else design.n_jobs)
         paths, errors, rounding = zip(*results, strict=True)
         spread = np.std(errors, axis=0) / np.sqrt(max(len(splits) - 1, 1))
         return Validation(
@@ -100,6 +102,7 @@ def cross_validate(
         )
 
     with serial_blas:
+        measure(problem)  # one pass for every fold, before the splits go their own ways
         if not widen:
             return validate(alphas)
         freeing = freeing_alpha(problem) * (problem.design.total_weight if summed else 1.0)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import cast
@@ -21,7 +22,7 @@ from fitline.solvers.lbfgs import LimitedMemory
 from fitline.solvers.line_search import Method, Outcome, Stopping, minimise
 from fitline.solvers.newton import Newton, hessian_cost
 from fitline.solvers.problem import History, Problem, Solution, linear_scores, out_of_iterations
-from fitline.solvers.strides import can_stride, stride
+from fitline.solvers.strides import can_stride, follow_guide, stride
 from fitline.solvers.surface import Point, Surface
 from fitline.solvers.whitening import Whitening
 
@@ -29,6 +30,7 @@ _SAMPLE_ROWS_PER_PARAMETER = (30, 200)  # the least that is of use, and enough
 _LEAST_SAMPLE_ROWS = 8000
 _PASSES_FROM_SAMPLE = 10
 _MOST_GRAM_COLUMNS = 400
+_MOST_GUIDED_ALPHAS = 25  # on a finer grid, strides take fewer passes
 _SAFE_CHANGE = 20.0  # of a score, in one step
 _CHEAP_VALUES, _FEW_ROWS_PER_PARAMETER = 500_000, 20
 _STEADYING = 1e-9  # a ridge of this share of each column's curvature keeps the Hessian sound
@@ -137,7 +139,10 @@ class Classification:
 
 def classification_path(problem: Problem, alphas: Floats, start: Solution | None) -> list[Solution]:
     task = Classification(_tightened(problem) if len(alphas) == 1 else problem)
-    penalty = task.penalty(alphas[0])
+    penalty, guide = task.penalty(alphas[0]), problem.guide
+    shape = problem.loss.n_outputs, problem.design.n_columns  # a subproblem's is not its guide's
+    guide = guide if len(guide) == len(alphas) and guide[0].coef.shape == shape else ()
+    start = guide[0] if guide and start is None else start
     surface, method, point, curvature = _begin(task, penalty, start, single=len(alphas) == 1)
     problem.design.require_finite(point.gradient)
     sound = len(alphas)
@@ -149,7 +154,11 @@ def classification_path(problem: Problem, alphas: Floats, start: Solution | None
     if sound > 1 and isinstance(method, Newton):
         stop = task.stopping(surface, task.penalty(alphas[sound - 1]))
         if not stop.may_separate and can_stride(surface, cast(Floats, curvature)):
-            outcomes = stride(method, point, alphas[:sound], task.unit, stop)
+            along: Callable[..., Iterator[Outcome]] = stride
+            if 0 < len(guide) <= _MOST_GUIDED_ALPHAS:
+                thetas = [surface.to_theta(s.coef, s.intercept) for s in guide[:sound]]
+                along = partial(follow_guide, guide=thetas)
+            outcomes = along(method, point, alphas[:sound], task.unit, stop)
             return [task.solution(surface, method, outcome) for outcome in outcomes] + rest
     return task.follow_path(surface, method, point, alphas[:sound]) + rest
 

@@ -115,8 +115,7 @@ def _verdict(
     if excess > max(stop.tol, _ROUNDING):
         return None
     if not stop.careful:
-        # Only a step that has been tried shows that the model can be trusted, or one of no size.
-        return "converged" if len(costs) > 1 or excess < stop.tol / 100 else None
+        return "converged"
     moved = point.movement
     if moved is None or len(costs) == 1:
         return None

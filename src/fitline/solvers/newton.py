@@ -136,7 +136,7 @@ class Newton:
         last, self._last = self._last, point
         if point.hessian is not None:
             self._hessian = point.hessian
-            self._patience = max(self._patience, self._cost)
+            self._patience = max(self._patience, 1.5 * self._cost)
         elif last is not None:
             self._hessian = _through(self._hessian, last, point)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -27,6 +28,7 @@ class Problem:
     tol: float = DEFAULT_TOL  # on the objective's excess over its minimum, relative to itself
     max_iter: int = DEFAULT_MAX_ITER
     seed: int = 0
+    guide: Sequence[Solution] = ()  # a like problem's path at the same α, such as another fold's
 
     @cached_property
     def penalty(self) -> Penalty:

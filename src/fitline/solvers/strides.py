@@ -41,12 +41,34 @@ def can_stride(surface: Surface, hessian: Floats) -> bool:
     return bool((is_indicator | (square <= _MOST_SKEW * typical)).all())
 
 
+def follow_guide(
+    newton: Newton, point: Point, alphas: Floats, unit: Penalty, stop: Stopping, guide: list[Floats]
+) -> Iterator[Outcome]:
+    """As `stride`, where α are far apart and a like path's changes predict better than the model.
+
+    `point` is the guide's first.
+    """
+    stop, lead = _loosened(newton, stop), np.zeros_like(point.theta)
+    for alpha, theta in zip(alphas, guide, strict=True):
+        penalty = unit * alpha
+        if theta is not guide[0] and newton.propose(point, penalty)[1] > stop.tol * point.loss:
+            point = newton.evaluate(theta + lead, None)
+        outcome = minimise(newton, point, penalty, stop)
+        point = outcome.point
+        lead = point.theta + outcome.step - theta
+        yield outcome
+
+
+def _loosened(newton: Newton, stop: Stopping) -> Stopping:
+    newton.passes_per_solve = 1.25
+    return replace(stop, tol=stop.tol * _MISS_PER_TOL, careful=False)
+
+
 def stride(
     newton: Newton, point: Point, alphas: Floats, unit: Penalty, stop: Stopping
 ) -> Iterator[Outcome]:
     """An outcome for each α, which scales the penalty `unit`."""
-    stop = replace(stop, tol=stop.tol * _MISS_PER_TOL, careful=False)
-    done, length, newton.passes_per_solve = 0, 1, 0.75
+    stop, done, length = _loosened(newton, stop), 0, 1
     while done < len(alphas):
         *between, last = alphas[done : done + length]
         outcome = minimise(newton, point, unit * last, stop)
