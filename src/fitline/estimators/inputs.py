@@ -37,7 +37,7 @@ def as_matrix(X: Any) -> Array:
     if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind in _NUMERIC and X.size:
         return X
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     shape: Any = getattr(X, "shape", ())
     if len(shape) == 2 and not shape[0]:
         raise InputError(f"X has no rows: 0 sample(s) (shape={shape}). Pass at least one row.")
@@ -79,7 +79,7 @@ def _as_numbers(values: Any, what: str) -> Array:
 
         return as_dask_array(values)
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     is_series = hasattr(values, "iloc") or hasattr(values, "to_frame")
     array = np.asarray(values.to_numpy() if is_series else values)
     if array.dtype.kind in _NUMERIC:

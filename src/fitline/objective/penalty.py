@@ -20,7 +20,7 @@ class Penalty:
 
     @cached_property
     def has_l1(self) -> bool:
-        return np.count_nonzero(self.l1) > 0
+        return bool(np.count_nonzero(self.l1))
 
     @property
     def is_smooth(self) -> bool:

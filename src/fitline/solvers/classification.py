@@ -105,7 +105,7 @@ class Classification:
 
     def stopping(self, surface: Surface, penalty: Penalty, certify: bool = False) -> Stopping:
         problem = self.problem
-        may_separate = np.count_nonzero(penalty.l1 + penalty.l2) < problem.design.n_columns
+        may_separate = int(np.count_nonzero(penalty.l1 + penalty.l2)) < problem.design.n_columns
         longest = partial(self._safe_share, surface) if self.loss.n_outputs > 1 else None
         return Stopping(
             problem.tol, problem.max_iter, self.null_loss, may_separate, certify, longest=longest

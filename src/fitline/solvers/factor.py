@@ -75,7 +75,7 @@ def pivoted(matrix: Floats, floor: Floats) -> Indices:
         return live
     scaled = matrix[np.ix_(live, live)] / floor[live] / floor[live, None]
     _, order, rank, _ = lapack.dpstrf(scaled, tol=1.0)
-    return live[np.sort(order[:rank] - 1)]
+    return np.sort(live.take(order[:rank] - 1))
 
 
 def gram_resolution(n_columns: int) -> float:

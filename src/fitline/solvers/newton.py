@@ -152,8 +152,8 @@ class Newton:
         # is least at a plain sum of zero, so there all classes count alike.
         weights = np.where(penalty.l2 == 0, own, own.min(axis=0)) * free
         weights /= np.sqrt(weights.sum(axis=0)) + _TINY
-        gauge: Floats = np.outer(weights, weights) * np.tile(np.eye(width), (n_classes, n_classes))
-        return self._hessian + gauge
+        gauge = np.outer(weights, weights) * np.tile(np.eye(width), (n_classes, n_classes))
+        return np.asarray(self._hessian + gauge)
 
     def _shaped(self, steps: Floats, point: Point) -> Floats:
         """Steps in θ's shape, with no shift common to all classes where that is free."""
