@@ -254,6 +254,7 @@ def _mixed_folds(case: Case) -> Iterator[Finding]:
             "groups",
             f"Rows with the same {groups[0].name} were used to predict one another.",
             f"If new ones are to be predicted, refit with --group {shlex.quote(groups[0].name)}.",
+            is_warning=groups[0].distinct_share > 0.02,  # larger ones are more like regions
         )
 
 
