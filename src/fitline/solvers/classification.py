@@ -150,7 +150,7 @@ def classification_path(problem: Problem, alphas: Floats, start: Solution | None
         if not is_ill_conditioned(curvature, alphas[sound - 1] * task.unit.l2, surface):
             break
         sound -= 1
-    rest = [_solve_whitened(problem, alpha) for alpha in alphas[sound:]]
+    rest = [_solve_whitened(task.problem, alpha) for alpha in alphas[sound:]]
     if sound > 1 and isinstance(method, Newton):
         stop = task.stopping(surface, task.penalty(alphas[sound - 1]))
         if not stop.may_separate and can_stride(surface, cast(Floats, curvature)):

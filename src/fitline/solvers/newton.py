@@ -172,7 +172,7 @@ def _through(hessian: Floats, a: Point, b: Point) -> Floats:
     if not min(seen, modelled) > 1e-24 * b.loss:
         return hessian
     update: Floats = np.stack([change / np.sqrt(seen), expected / np.sqrt(modelled)])
-    return hessian + (update.T * np.array([1.0, -1.0])) @ update
+    return np.asarray(hessian + (update.T * [1.0, -1.0]) @ update)
 
 
 def _flattened(penalty: Penalty, n_outputs: int) -> Penalty:

@@ -41,7 +41,8 @@ _SPELLINGS = (
     rf"{_NAME}[-/ ](?P<year>\d{{4}})",
     r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])",
 )
-_ROUGH_SHAPE = r".{0,24}(?:\d[-/.] ?\d+[-/.] ?\d|\d{4}|[a-z][-/. ,]*\d\d\b.*).{0,40}"
+_SHORT_NAMES = "|".join(name[:3] for name in _MONTHS.split())
+_ROUGH_SHAPE = rf".{{0,24}}(?:\d[-/.] ?\d+[-/.] ?\d|\d{{4}}|(?:{_SHORT_NAMES}).*\d\d).{{0,40}}"
 
 
 def native_days(column: Column) -> Floats:
