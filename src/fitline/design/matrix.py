@@ -23,7 +23,7 @@ from fitline.design.tiles import Selection, Tiling, join
 T = TypeVar("T")
 
 _TYPICAL_ROWS = 300
-_LARGE_VALUES = 4_000_000
+_LARGE_VALUES = 300_000
 _MOST_COMPILED_COLUMNS = 700
 
 
@@ -52,7 +52,7 @@ class Design:
         width = max(source.n_columns, self.n_columns, 4)
         chosen = None if folds is None else tuple(sorted(folds))
         self.tiling = Tiling(tuple(transforms), chosen, max(source.tile_values // width, 512))
-        # Whether the compiled product repays loading a compiler. BLAS is as fast on wider rows.
+        # Whether the compiled product repays building it. BLAS is as fast on wider rows.
         is_large = source.n_rows * max(self.n_columns, 8) >= _LARGE_VALUES
         self.compiles = is_large and self.n_columns <= _MOST_COMPILED_COLUMNS
         self._class_weights: Floats | None = None

@@ -25,8 +25,9 @@ class MemorySource:
 
     tile_values = CPU_TILE_VALUES
 
-    def __init__(self, rows: Block, n_jobs: int | None = None) -> None:
-        self._rows = rows
+    def __init__(self, rows: Block, n_jobs: int | None = None, effort: int = 1) -> None:
+        """With more `effort` for each value than a plain pass, fewer values repay threads."""
+        self._rows, self._effort = rows, effort
         self.n_jobs = n_jobs
         self.n_rows: int = rows.X.shape[0]
         self.n_columns: int = rows.X.shape[1]
@@ -35,7 +36,7 @@ class MemorySource:
     def blocks(self) -> list[Block]:
         X = self._rows.X
         values = X.nnz if is_sparse(X) else self.n_rows * max(self.n_columns, 8)
-        if values < _LEAST_SHARED_VALUES or self.n_rows < _LEAST_SHARED_ROWS:
+        if values * self._effort < _LEAST_SHARED_VALUES or self.n_rows < _LEAST_SHARED_ROWS:
             return [self._rows]
         # Long blocks keep the cost of threads, and of merging Gram matrices, out of sight.
         count = min(_MOST_BLOCKS, values // _LEAST_BLOCK_VALUES, self.n_rows // _LEAST_BLOCK_ROWS)

@@ -22,3 +22,9 @@ def augmented_gram(X: Array, origin: Floats, extra: Array, root: Array, compiled
     total[p:, :p] = to_numpy(weighted_sums(extra, X))
     total[:p, p:] = total[p:, :p].T
     return total
+
+
+def plain_gram(X: Array, compiled: bool) -> Floats:
+    if compiled and isinstance(X, np.ndarray):
+        return augmented_gram(X, np.zeros(X.shape[1]), np.empty((0, len(X))), None, compiled)
+    return np.asarray(to_numpy(gram(X)))

@@ -11,10 +11,11 @@ from fitline.design.arrays import Floats
 from fitline.design.block import Block
 from fitline.design.matrix import Design
 from fitline.design.threads import serial_blas
-from fitline.solvers.classification import Classification, is_ill_conditioned
+from fitline.solvers.classification import Classification
 from fitline.solvers.dependence import Relations, block_qr
 from fitline.solvers.factor import Factor, damped_cholesky
 from fitline.solvers.least_squares import LeastSquares
+from fitline.solvers.logistic import is_ill_conditioned
 from fitline.solvers.newton import hessian_cost
 from fitline.solvers.problem import Problem, Solution, linear_scores
 from fitline.solvers.whitening import Whitening

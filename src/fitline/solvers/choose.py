@@ -17,13 +17,13 @@ from fitline.design.threads import serial_blas
 from fitline.errors import InputError
 from fitline.objective.losses import Squared
 from fitline.solvers.absent_classes import lacks_a_class, without_absent_classes
-from fitline.solvers.classification import classification_path
 from fitline.solvers.columns.iterative import iterative_path
 from fitline.solvers.columns.matrix import PathMethod
 from fitline.solvers.columns.row_space import row_space_path
 from fitline.solvers.columns.working_set import working_set_path
 from fitline.solvers.gram import lasso_path, ridge_path
 from fitline.solvers.least_squares import least_squares
+from fitline.solvers.logistic import classification_path
 from fitline.solvers.problem import Problem, Solution
 from fitline.solvers.targets import by_targets, has_many_targets, side_by_side
 

@@ -1,7 +1,7 @@
 """L-BFGS (Liu and Nocedal, 1989), for smooth problems whose Hessian would cost many passes.
 
-It starts from the Hessian of a model without columns: the classes' covariance ⊗ the columns', plus
-the penalty. Should it prove slow, it hands over to Newton's method.
+It starts from a sample's Hessian, or from that of the model without columns. Should it prove slow,
+it hands over to Newton's method.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from fitline.design.arrays import Floats
 from fitline.design.moments import Moments
 from fitline.objective.penalty import Penalty
 from fitline.solvers.gram import ridge_basis
-from fitline.solvers.newton import Newton, hessian_cost
+from fitline.solvers.newton import Inverse, Newton, hessian_cost
 from fitline.solvers.surface import Point, Surface
 
 MOST_HESSIAN_PARAMETERS = 5000
@@ -25,13 +25,13 @@ _SETBACKS_ALLOWED = 8
 
 
 class LimitedMemory:
-    def __init__(self, surface: Surface, moments: Moments, shares: Floats) -> None:
-        self._surface, self._moments, self._shares = surface, moments, shares
+    def __init__(self, surface: Surface, first_inverse: Callable[[Penalty], Inverse]) -> None:
+        self._surface, self._first_inverse = surface, first_inverse
         self._pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
         self._last: Point | None = None
         self._penalty: Penalty | None = None
         self._newton: Newton | None = None
-        size = surface.loss.n_outputs * (moments.n_columns + 1)
+        size = surface.loss.n_outputs * (surface.design.n_columns + 1)
         self._allowance = 10 + 6 * hessian_cost(surface.design.n_rows, size)
         self._patience = self._allowance if size <= MOST_HESSIAN_PARAMETERS else np.inf
 
@@ -63,7 +63,7 @@ class LimitedMemory:
             return self._newton.propose(point, penalty)
         if penalty is not self._penalty:
             self._patience += self._allowance / 4 if self._penalty else 0
-            self._penalty, self._precondition = penalty, self._preconditioner(penalty)
+            self._penalty, self._precondition = penalty, self._first_inverse(penalty)
         if self._last is not None and point is not self._last:
             pair = point.theta - self._last.theta, point.gradient - self._last.gradient
             if np.vdot(*pair) > 1e-24 * point.loss:
@@ -87,32 +87,34 @@ class LimitedMemory:
             vector += (amount - np.vdot(change, vector) / np.vdot(step, change)) * step
         return vector
 
-    def _preconditioner(self, penalty: Penalty) -> Callable[[Floats], Floats]:
-        shares, moments, centre = self._shares, self._moments, self._surface.centre
-        p, l2 = moments.n_columns, penalty.l2[: moments.n_columns]
-        if self._surface.loss.n_outputs == 1:
-            by_class, classes = np.array([shares.prod()]), np.ones((1, 1))
-        else:
-            by_class, classes = np.linalg.eigh(np.diag(shares) - np.outer(shares, shares))
-            by_class, classes = np.maximum(by_class[1:], 1e-12), classes[:, 1:]
-        if moments.scatter.ndim == 2:
-            products = moments.products(centred=centre is not None)[:p, :p]
-            basis, curvatures = ridge_basis(products, l2, 1 / by_class)
-        else:
-            squares = (moments.variance + (moments.mean**2 if centre is None else 0))[:p]
-            basis, curvatures = (
-                None,
-                np.where(squares > 0, squares + l2 / by_class[:, None], np.inf),
-            )
-        curvatures = curvatures * by_class[:, None]
-        offset = np.zeros(p) if centre is None else moments.mean[:p] - centre
 
-        def precondition(slope: Floats) -> Floats:
-            slope = classes.T @ slope
-            level = slope[:, p:]
-            coef = slope[:, :p] - level.sum(axis=1, keepdims=True) * offset
-            coef = coef / curvatures if basis is None else (coef @ basis / curvatures) @ basis.T
-            level = level / by_class[:, None] - (coef @ offset)[:, None]
-            return np.asarray(classes @ np.concatenate([coef, level], axis=1))
+def null_inverse(surface: Surface, moments: Moments, shares: Floats, penalty: Penalty) -> Inverse:
+    """For the Hessian of the model without columns: the classes' covariance ⊗ the columns'."""
+    centre = surface.centre
+    p, l2 = moments.n_columns, penalty.l2[: moments.n_columns]
+    if surface.loss.n_outputs == 1:
+        by_class, classes = np.array([shares.prod()]), np.ones((1, 1))
+    else:
+        by_class, classes = np.linalg.eigh(np.diag(shares) - np.outer(shares, shares))
+        by_class, classes = np.maximum(by_class[1:], 1e-12), classes[:, 1:]
+    if moments.scatter.ndim == 2:
+        products = moments.products(centred=centre is not None)[:p, :p]
+        basis, curvatures = ridge_basis(products, l2, 1 / by_class)
+    else:
+        squares = (moments.variance + (moments.mean**2 if centre is None else 0))[:p]
+        basis, curvatures = (
+            None,
+            np.where(squares > 0, squares + l2 / by_class[:, None], np.inf),
+        )
+    curvatures = curvatures * by_class[:, None]
+    offset = np.zeros(p) if centre is None else moments.mean[:p] - centre
 
-        return precondition
+    def precondition(slope: Floats) -> Floats:
+        slope = classes.T @ slope
+        level = slope[:, p:]
+        coef = slope[:, :p] - level.sum(axis=1, keepdims=True) * offset
+        coef = coef / curvatures if basis is None else (coef @ basis / curvatures) @ basis.T
+        level = level / by_class[:, None] - (coef @ offset)[:, None]
+        return np.asarray(classes @ np.concatenate([coef, level], axis=1))
+
+    return precondition

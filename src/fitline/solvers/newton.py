@@ -6,6 +6,8 @@ once the passes spent beyond Newton's would have paid for it, or as soon as the 
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fitline.design.arrays import Floats
@@ -13,6 +15,8 @@ from fitline.objective.penalty import Penalty
 from fitline.solvers.factor import Factor, damped_cholesky
 from fitline.solvers.surface import Point, Surface
 from fitline.solvers.ties import share_ties
+
+Inverse = Callable[[Floats], Floats]
 
 _FREE_HESSIAN_FLOPS = 1e7
 _MAX_ROUNDS = 200
@@ -70,7 +74,7 @@ class Newton:
                 # This step is least squares, with R² = 2·gain. Over 1 − R² it is Fisher's
                 # discriminant, which lies about one iteration nearer the optimum.
                 step, self._is_null = step / max(1 - 2 * gain, 0.3), False
-            return self._shaped(step, point), gain
+            return self._shaped(step, point.theta.shape), gain
         objective = point.loss + penalty.value(point.theta)
         for damping in _DAMPINGS:  # rounding in a nearly singular model shows as an absurd gain
             damped = curvature + np.diag(damping * curvature.diagonal()) if damping else curvature
@@ -79,7 +83,13 @@ class Newton:
             gain = -halfway @ step - flat.l1 @ (np.abs(theta + step) - np.abs(theta))
             if -1e-13 <= gain / objective <= 100:
                 break
-        return self._shaped(step, point), float(gain)
+        return self._shaped(step, point.theta.shape), float(gain)
+
+    def inverse(self, penalty: Penalty) -> Inverse:
+        """The inverse of the present Hessian plus the ridge."""
+        self._set_penalty(penalty, len(self._hessian) // len(penalty.l2))
+        factor = damped_cholesky(self._curvature(penalty) + self._ridge)
+        return lambda slope: self._shaped(factor.solve(slope.ravel()), slope.shape)
 
     def steps_between(self, earlier: Point, point: Point, unit: Penalty, alphas: Floats) -> Floats:
         """For each α·unit, the step from `point` to the minimum of a model through both points."""
@@ -87,11 +97,11 @@ class Newton:
         curvature = _through(self._curvature(unit), earlier, point)
         if not self._is_smooth:
             steps = self._proximal_steps(point, curvature, flat, alphas[::-1])[::-1]
-            return self._shaped(steps, point)
+            return self._shaped(steps, point.theta.shape)
         slopes = point.gradient.ravel() + np.outer(alphas, flat.l2 * point.theta.ravel())
         factors = (damped_cholesky(curvature + np.diag(alpha * flat.l2)) for alpha in alphas)
         steps = np.array([f.solve(-slope) for f, slope in zip(factors, slopes, strict=True)])
-        return self._shaped(steps, point)
+        return self._shaped(steps, point.theta.shape)
 
     def _proximal_steps(
         self, point: Point, curvature: Floats, flat: Penalty, alphas: Floats
@@ -155,11 +165,11 @@ class Newton:
         gauge = np.outer(weights, weights) * np.tile(np.eye(width), (n_classes, n_classes))
         return np.asarray(self._hessian + gauge)
 
-    def _shaped(self, steps: Floats, point: Point) -> Floats:
+    def _shaped(self, steps: Floats, shape: tuple[int, ...]) -> Floats:
         """Steps in θ's shape, with no shift common to all classes where that is free."""
-        steps = steps.reshape(*steps.shape[:-1], *point.theta.shape)
-        if len(point.theta) > 1:
-            free = ((self._flat.l1 == 0) & ~self._bounded)[: point.theta.shape[1]]
+        steps = steps.reshape(*steps.shape[:-1], *shape)
+        if shape[0] > 1:
+            free = ((self._flat.l1 == 0) & ~self._bounded)[: shape[1]]
             steps = steps - steps.mean(axis=-2, keepdims=True) * free
         return steps
 

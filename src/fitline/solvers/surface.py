@@ -17,7 +17,6 @@ import numpy as np
 from fitline.design.arrays import (
     Array,
     Floats,
-    gram,
     is_sparse,
     namespace,
     ones_for,
@@ -29,12 +28,13 @@ from fitline.design.arrays import (
 )
 from fitline.design.block import Block
 from fitline.design.matrix import Design
-from fitline.design.products import augmented_gram
+from fitline.design.products import augmented_gram, plain_gram
 from fitline.objective.losses import ClassLoss
 from fitline.solvers.problem import linear_scores
 
 _SMALL_VALUES = 1 << 18
 _TILE_SCALE = 6.0
+_MOST_SCORES = 48_000  # in a tile: larger temporaries go back to the system after each use
 _FAR = 1e4  # a centre this many spreads from zero is subtracted from the rows, not from the sums
 
 
@@ -105,10 +105,12 @@ class Surface:
         else:
             task = self.loss, theta, step, hessian, self.centre, self._is_far, design.compiles
             scale = 1.0 if self._is_far or design.tiling.transforms else _TILE_SCALE
-            if hessian:
-                scale = design.product_tile_scale if len(theta) == 1 else 1 / len(theta)
+            if hessian and len(theta) == 1:
+                scale = design.product_tile_scale
+            elif hessian:
+                scale = max(1 / len(theta), min(2 * theta.size, 2048) / design.tiling.rows)
             elif len(theta) > 1:
-                scale = min(scale, _TILE_SCALE * design.n_columns / (4 * len(theta)))
+                scale = min(scale, _MOST_SCORES / (len(theta) * design.tiling.rows))
             sums = design.reduce(partial(_sums, *task), _merge, scale, by_weight=True)
         sums.loss /= self.weight
         sums.gradient /= self.weight
@@ -160,15 +162,14 @@ def _sums(
         root = namespace(X).sqrt(abs(pulls[0]) * (1.0 - abs(residual[0])))
         point.hessian = _binary_hessian(X, centre, root, compiles)
     elif hessian:
-        point.hessian = _multinomial_hessian(X, loss.mean(z), weight)
+        point.hessian = _multinomial_hessian(X, loss.mean(z), weight, compiles)
     return point
 
 
 def _binary_hessian(X: Array, centre: Floats | None, root: Array, compiles: bool) -> Floats:
-    if centre is None and not compiles:
-        return np.asarray(to_numpy(gram(scale_rows(X, root, in_place=False))))
-    origin, ones = np.zeros(X.shape[1]) if centre is None else centre, ones_for(X)[None]
-    return augmented_gram(X, origin, ones[: centre is not None], root, compiles)
+    if centre is None:
+        return plain_gram(scale_rows(X, root, in_place=False), compiles)
+    return augmented_gram(X, centre, ones_for(X)[None], root, compiles)
 
 
 def movement(margins: Array, change: Array, weight: Array) -> Movement:
@@ -181,7 +182,7 @@ def movement(margins: Array, change: Array, weight: Array) -> Movement:
     return Movement(largest, gained, lost)
 
 
-def _multinomial_hessian(X: Array, probability: Array, weight: Array) -> Floats:
+def _multinomial_hessian(X: Array, probability: Array, weight: Array, compiles: bool) -> Floats:
     xp, (n_classes, n_rows), width = namespace(X), probability.shape, X.shape[1]
     if weight is not None:
         probability = probability * xp.sqrt(weight)
@@ -192,7 +193,8 @@ def _multinomial_hessian(X: Array, probability: Array, weight: Array) -> Floats:
     else:
         columns = X.T if xp is not np else np.ascontiguousarray(X.T)
         spread = (probability[:, None, :] * columns).reshape(-1, n_rows).T
-    blocks = -to_numpy(gram(spread)).reshape(n_classes, width, n_classes, width)
+    products = plain_gram(spread, compiles)
+    blocks = -products.reshape(n_classes, width, n_classes, width)
     # Each class's own block is minus the sum of its others; f − f² would cancel as f nears 1.
     own = np.arange(n_classes)
     blocks[own, :, own] = 0.0
