@@ -76,7 +76,7 @@ class LassoCV(Search, Regressor):
         if self.scoring in (None, "neg_mean_squared_error"):
             self.mse_path_ = -self.cv_scores_
         self.alpha_, self.l1_ratio_ = float(found[best].alphas[chosen]), list(grids)[best]
-        self._fit(shaped[self.l1_ratio_], self.alpha_, found[best].paths[0][chosen])
+        self._fit(shaped[self.l1_ratio_], self.alpha_, found[best].consensus(chosen))
         return self
 
 
@@ -232,7 +232,7 @@ class LogisticRegressionCV(Search, Classifier):
         C = float(self.Cs_[chosen] if automatic else Cs[places == chosen][0])
         shape, start = (
             replace(problem.shape, l1_ratio=list(grids)[best]),
-            found[best].paths[0][chosen],
+            found[best].consensus(chosen),
         )
         self._fit(replace(problem, shape=shape), 1 / (C * problem.design.total_weight), start)
         scores = -np.array([v.errors[order] for v in found])

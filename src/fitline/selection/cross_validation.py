@@ -46,6 +46,15 @@ class Validation:
         slack = self.rounding[best] + (self.standard_errors[best] if rule == "one_se" else 0.0)
         return int(np.argmax(mean <= mean[best] + slack))
 
+    def consensus(self, chosen: int) -> Solution:
+        """The mean of the splits' solutions, which is very near that of all the rows."""
+        found = [path[chosen] for path in self.paths]
+        coef, intercept = (
+            np.mean([s.coef for s in found], 0),
+            np.mean([s.intercept for s in found], 0),
+        )
+        return Solution(coef, intercept, "given")
+
     def joined(self, weaker: Validation) -> Validation:
         return Validation(
             np.concatenate([self.alphas, weaker.alphas]),

@@ -124,7 +124,8 @@ def _verdict(
         return "separated" if is_flat else "converged"
     if stop.may_separate and moved.lost <= 1e-13 * moved.gained:
         return "separated"
-    method.distrust()
+    if moved.largest > _STILL_IF_EXACT:
+        method.distrust()
     return None
 
 
