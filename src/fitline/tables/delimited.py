@@ -33,7 +33,6 @@ from fitline.tables.text import TextFile, count_byte, lines_of
 
 CHUNK_BYTES = 1 << 22
 _HEAD_BYTES = 1 << 22
-_RESERVED_BYTES = 1 << 28
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 
@@ -128,7 +127,9 @@ class _Layout:
 
     def _load(self, data: bytes, offset: int, plain: Plain) -> Rows:
         if not self.padded and b"\0" not in data:
-            with suppress(pa.ArrowInvalid):
+            # Arrow reserves the chunk's size in address space for each column that it reads as text,
+            # which a limit on memory may refuse.
+            with suppress(pa.ArrowInvalid, pa.ArrowMemoryError):
                 return self._load_regular(data, offset, plain)
             if plain.positions:
                 return self._load(data, offset, Plain())
@@ -139,12 +140,11 @@ class _Layout:
     def _load_regular(self, data: bytes, offset: int, plain: Plain) -> Rows:
         names = list(map(str, range(len(self.header))))
         number, text = pa.float64(), pa.string()
-        # Arrow reserves a whole block's bytes of address space for each column read as text.
-        n_texts = max(1, len(names) - len(plain.positions))
-        block_size = min(len(data) + 1, max(_RESERVED_BYTES // n_texts, 16 * len(names)))
         table = pyarrow.csv.read_csv(
             pa.py_buffer(data),
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=block_size, column_names=names),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=self.separator,
                 newlines_in_values=True,
