@@ -77,7 +77,8 @@ def _mean_squared_residual(design: Design, form: Floats) -> Floats:
 def is_worth_keeping(problem: Problem) -> bool:
     """Whether a classifier's Hessian adds little to the cost of its fit."""
     rows, size = problem.design.n_rows, problem.loss.n_outputs * (problem.design.n_columns + 1)
-    return _is_cheap(rows, size) or hessian_cost(rows, size) <= _CHEAP_PASSES
+    is_quick = problem.design.in_memory and hessian_cost(rows, size) <= _CHEAP_PASSES
+    return is_quick or _is_cheap(rows, size)
 
 
 def _is_cheap(n_rows: int, size: int) -> bool:

@@ -127,7 +127,7 @@ class _Layout:
 
     def _load(self, data: bytes, offset: int, plain: Plain) -> Rows:
         if not self.padded and b"\0" not in data:
-            # Arrow reserves the chunk's size in address space for each column that it reads as text,
+            # For each column of text Arrow reserves the chunk's size in address space,
             # which a limit on memory may refuse.
             with suppress(pa.ArrowInvalid, pa.ArrowMemoryError):
                 return self._load_regular(data, offset, plain)
