@@ -49,6 +49,9 @@ class Tiling:
             yield from self.tiles(block)
             return
         chosen = self._is_chosen(block)
+        if chosen.all():
+            yield from self.tiles_at(block, range(len(block)))
+            return
         weight = as_float64(chosen) if block.weight is None else chosen * block.weight
         masked, (positions,) = replace(block, weight=weight), namespace(chosen).nonzero(chosen)
         span = range(int(positions[0]), int(positions[-1]) + 1) if len(positions) else range(0)

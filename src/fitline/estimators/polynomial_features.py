@@ -55,7 +55,8 @@ class PolynomialFeatures(Transformer):
     @takes_rows
     def fit(self, X: Any, y: Any = None) -> Self:
         design = self._rows(X, reset=True)
-        require_finite_cells(design)
+        if not (type(X) is np.ndarray and X.dtype.kind in "biu"):
+            require_finite_cells(design)
         lowest, highest = map(int, _degrees(self.degree))
         flags = bool(self.interaction_only), bool(self.include_bias)
         expansion = Expansion(design.n_columns, lowest, highest, *flags)

@@ -17,7 +17,7 @@ from fitline.design.matrix import Design
 from fitline.design.moments import ROUNDING
 from fitline.errors import InputError
 
-LEAST_COMPILED_VALUES = 1 << 20  # smaller jobs end sooner than the compiler loads
+LEAST_COMPILED_VALUES = 1 << 18  # smaller jobs end sooner than the compiler loads
 _WORST_CANCELLATION = 64.0
 
 
@@ -144,15 +144,19 @@ def _weights(block: Block) -> Floats:
 
 def _sparse_sums(block: Block, origin: Floats) -> Floats:
     X, p, weight = block.X, len(origin), _weights(block)
-    stored, present = np.repeat(weight, np.diff(X.indptr)), ~np.isnan(X.data)
-    is_full = np.bincount(X.indices, minlength=p) == len(block)
-    zeros = np.where(is_full, 0.0, weight.sum() - np.bincount(X.indices, stored, p))
-    gaps = np.where(present, X.data - origin[X.indices], 0.0)
-    sums = [
-        np.bincount(X.indices, stored * present * gaps**power, p) + zeros * (-origin) ** power
-        for power in range(3)
-    ]
-    return np.array([*sums, np.zeros(p), np.zeros(p)])
+    columns = X.indices.astype(np.intp)
+    counts = np.bincount(columns, minlength=p)
+    stored = None if block.weight is None else np.repeat(weight, np.diff(X.indptr))
+    seen = counts if stored is None else np.bincount(columns, stored, p)
+    zeros = np.where(counts == len(block), 0.0, weight.sum() - seen)
+    gaps = X.data - origin[columns] if origin.any() else as_float64(X.data)
+    if (missing := np.isnan(gaps)).any():
+        stored = ~missing * (1.0 if stored is None else stored)
+        gaps, seen = np.where(missing, 0.0, gaps), np.bincount(columns, stored, p)
+    weighted = gaps if stored is None else gaps * stored
+    total = np.bincount(columns, weighted, p) - zeros * origin
+    squares = np.bincount(columns, weighted * gaps, p) + zeros * origin**2
+    return np.array([seen + zeros, total, squares, np.zeros(p), np.zeros(p)])
 
 
 def rescaled(design: Design, source: Sequence[Array], target: Sequence[Array]) -> Array:
@@ -166,7 +170,7 @@ def rescaled(design: Design, source: Sequence[Array], target: Sequence[Array]) -
         if np.isinf(X.data).any():
             refuse_infinity(design)
         result = X.astype(dtype)
-        result.data[:] = X.data / frames[1][X.indices] * frames[3][X.indices]
+        result.data *= (frames[3] / frames[1]).take(X.indices)
         return result
     by_row = isinstance(X, np.ndarray) and abs(X.strides[0]) >= abs(X.strides[1])
     result = np.empty(X.shape, dtype, "C" if by_row else "F")

@@ -45,6 +45,10 @@ class Classification:
         return Surface(problem.design, self.loss, problem.fit_intercept, self.weight, centre)
 
     def null_theta(self) -> Floats:
+        return self._null_theta.copy()
+
+    @cached_property
+    def _null_theta(self) -> Floats:
         problem = self.problem
         theta = np.zeros((self.loss.n_outputs, problem.design.n_columns + problem.fit_intercept))
         if problem.fit_intercept:

@@ -23,7 +23,7 @@ def connected(address: str, paths: Sequence[Path]) -> Iterator[None]:
         from distributed import Client, KilledWorker
         from distributed.comm import CommClosedError, get_address_host_port
     except ImportError:
-        raise InputError("--scheduler needs Dask. Run: pip install 'fitline[dask]'") from None
+        raise InputError("--scheduler needs Dask. Install fitline with its dask extra.") from None
     try:
         get_address_host_port(address)  # a client that is given nonsense hangs on being discarded
         client = Client(address, timeout=_PATIENCE_SECONDS, set_as_default=False)
