@@ -208,7 +208,7 @@ def test_a_scheduler_that_cannot_serve(monkeypatch):
         ):
             fitline.fit(FRAME, "two", scheduler=idle.scheduler_address)
         monkeypatch.setitem(sys.modules, "distributed", None)
-        with pytest.raises(InputError, match=r"fitline\[dask\]"):
+        with pytest.raises(InputError, match="its dask extra"):
             fitline.fit(FRAME, "two", scheduler=address)
 
 

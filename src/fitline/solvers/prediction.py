@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, namespace
+from fitline.design.arrays import Array, Floats, is_sparse, namespace
 from fitline.design.block import Block
 from fitline.design.faults import first_fault, refuse
 from fitline.design.matrix import Design
+from fitline.design.threads import serial_blas
 from fitline.solvers.problem import linear_scores
 
 Finish = Callable[[Array], Array]  # scores, outputs × rows → results, rows first
@@ -23,7 +25,9 @@ def quick_scores(X: Array, coef: Floats, intercept: Floats) -> Floats | None:
     """The scores, unless there are rows enough for threads or something for `predict` to refuse."""
     if not (X.shape[0] and X.size <= _QUICK_VALUES):
         return None
-    scores: Floats = linear_scores(X, coef, intercept)
+    # Waking BLAS's own threads can take far longer than these sums.
+    with serial_blas if X.size > _SMALL_VALUES and not is_sparse(X) else nullcontext():
+        scores: Floats = linear_scores(X, coef, intercept)
     return scores if math.isfinite(scores.sum()) else None
 
 
