@@ -14,7 +14,7 @@ from fitline.errors import InputError, warn
 from fitline.metrics.labels import Labels, read_labels
 
 _NUMERIC = "biuf"
-_FEW_ROWS = 1000
+_FEW_ROWS, _WIDE_TYPES = 16, ("Float64", "Int64")
 _ENCODE = "Encode it as numbers, or use fitline.fit, which takes tables as they are."
 
 
@@ -66,9 +66,11 @@ def _from_frame(frame: Any) -> Array:
             return as_matrix(frame.sparse.to_coo())
         named = frame.items()
     elif hasattr(frame, "iter_columns"):
-        is_few = len(frame) <= _FEW_ROWS and all(dtype.is_float() for dtype in set(frame.dtypes))
+        is_few = len(frame) <= _FEW_ROWS and all(
+            str(dtype) in _WIDE_TYPES for dtype in set(frame.dtypes)
+        )
         if is_few:  # one small copy is quicker than a view of each column
-            return frame.to_numpy()
+            return np.array(frame.rows(), dtype=np.float64)
         named = zip(frame.columns, frame.iter_columns(), strict=True)
     else:
         named = zip(frame.column_names, frame.columns, strict=True)

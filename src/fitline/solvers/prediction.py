@@ -56,7 +56,8 @@ def predict(design: Design, coef: Floats, intercept: Floats, finish: Finish) -> 
         for tile in tiling.tiles(block):
             output[tile.index.start : tile.index.stop] = results(tile)
 
-    source.reduce(fill, lambda *_: None)
+    with serial_blas:
+        source.reduce(fill, lambda *_: None)
     return output
 
 
