@@ -64,6 +64,12 @@ def look_up(table: Array, codes: Array) -> Array:
     return table.take(to_numpy(codes))
 
 
+def class_totals(codes: Array, weight: Array, n_classes: int) -> Floats:
+    """The total weight of each class, in host memory."""
+    totals = namespace(codes).bincount(codes, weight, minlength=n_classes)
+    return np.asarray(to_numpy(totals), dtype=np.float64)
+
+
 def as_float64(X: Array) -> Array:
     xp = namespace(X)
     return X.astype(np.float64, copy=False) if xp is np else xp.astype(X, xp.float64, copy=False)

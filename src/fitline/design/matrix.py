@@ -10,7 +10,15 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fitline.design.arrays import Array, Floats, Indices, beside, is_sparse, namespace, to_numpy
+from fitline.design.arrays import (
+    Array,
+    Floats,
+    Indices,
+    beside,
+    class_totals,
+    is_sparse,
+    namespace,
+)
 from fitline.design.block import Block, Source, Transform
 from fitline.design.faults import first_fault, refuse, refuse_extreme_sizes
 from fitline.design.lazy import cached_property
@@ -182,7 +190,7 @@ class Design:
 
     def _without_columns(self) -> Block:
         tiling = self.tiling
-        return join(self.source.map(lambda block: tiling.keep_folds(block.with_columns(block.y))))
+        return join(self.source.map(lambda block: tiling.without_columns(block)))
 
     def sample(self, rate: float | Floats, seed: int = 0) -> Block:
         """Keep each row with chance weight × `rate` (one, or one a class), reweighted to match."""
@@ -219,9 +227,8 @@ class Design:
         tiling = self.tiling
 
         def count(block: Block) -> Floats:
-            block = tiling.keep_folds(block.with_columns(block.y))
-            totals = namespace(block.y).bincount(block.y, block.weight, minlength=n_classes)
-            return np.asarray(to_numpy(totals), dtype=np.float64)
+            block = tiling.without_columns(block)
+            return class_totals(block.y, block.weight, n_classes)
 
         return self.source.reduce(count, add)
 
@@ -236,7 +243,7 @@ class Design:
             return float(self.n_rows)
 
         def total(block: Block) -> float:
-            block = tiling.keep_folds(block.with_columns(block.y))
+            block = tiling.without_columns(block)
             return float(len(block) if block.weight is None else block.weight.sum())
 
         return float(self.source.reduce(total, add))

@@ -28,7 +28,7 @@ from fitline.design.products import augmented_gram
 
 # Variation below this share of a column's size is rounding, as between 0.3 and 0.1 + 0.2.
 ROUNDING = 1e-15
-_WORST_CANCELLATION = 64.0
+WORST_CANCELLATION = 64.0
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def tile_moments(
     with np.errstate(all="ignore"):
         moments = _sum_about(None, tiles(), diagonal, compiled)
         squares = moments.scatter if diagonal else moments.scatter.diagonal()
-        if (moments.weight * moments.offset**2 > _WORST_CANCELLATION * squares).any():
+        if (moments.weight * moments.offset**2 > WORST_CANCELLATION * squares).any():
             return _sum_about(moments.mean, tiles(), diagonal, compiled)
     return moments
 

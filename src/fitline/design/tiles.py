@@ -40,6 +40,10 @@ class Tiling:
     def keep_folds(self, block: Block) -> Block:
         return block if self.folds is None else self._take(block, self._chosen_rows(block))
 
+    def without_columns(self, block: Block) -> Block:
+        """The chosen folds' targets and weights. y stands in for X, so that no column is copied."""
+        return self.keep_folds(block.with_columns(block.y))
+
     def tiles(self, block: Block) -> Iterator[Block]:
         return self.tiles_at(block, self._chosen_rows(block))
 

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from fitline import metrics
-from fitline.design.arrays import Array, look_up, namespace, to_numpy
+from fitline.design.arrays import Array, class_totals, look_up, namespace
 from fitline.design.sources import joined_to
 from fitline.errors import InputError
 from fitline.estimators.base import LinearModel, check_level, estimator, takes_rows
@@ -92,7 +92,7 @@ class Classifier(ClassifierMixin, LinearModel):
             weight = by_row if weight is None else by_row * weight
         present = self.classes_
         if reset and weight is not None:
-            present = present[_totals(codes, weight, n_classes) > 0]
+            present = present[class_totals(codes, weight, n_classes) > 0]
         if len(present) < 2:
             raise InputError(
                 "A classifier needs rows of at least 2 classes, but the rows that have weight hold "
@@ -111,7 +111,7 @@ class Classifier(ClassifierMixin, LinearModel):
     def _class_factors(self, codes: Array, weight: Array) -> Array:
         classes = self.classes_.tolist()
         if self.class_weight == "balanced":
-            totals = _totals(codes, weight, len(classes))
+            totals = class_totals(codes, weight, len(classes))
             return totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, 1)
         unknown = [label for label in self.class_weight if label not in classes]
         if unknown and not all(label in self.class_weight for label in classes):
@@ -148,10 +148,6 @@ class Classifier(ClassifierMixin, LinearModel):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy of the predictions."""
         return float(metrics.accuracy_score(y, self.predict(X), sample_weight=sample_weight))
-
-
-def _totals(codes: Array, weight: Array, n_classes: int) -> Array:
-    return to_numpy(namespace(codes).bincount(codes, weight, minlength=n_classes))
 
 
 def _most_probable(z: Array) -> Array:

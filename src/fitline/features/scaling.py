@@ -14,11 +14,10 @@ from fitline.design.arrays import Array, Floats, as_float64, is_sparse
 from fitline.design.block import Block
 from fitline.design.faults import first_fault
 from fitline.design.matrix import Design
-from fitline.design.moments import ROUNDING
+from fitline.design.moments import ROUNDING, WORST_CANCELLATION
 from fitline.errors import InputError
 
 LEAST_COMPILED_VALUES = 1 << 18  # smaller jobs end sooner than the compiler loads
-_WORST_CANCELLATION = 64.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def measure(design: Design) -> Statistics:
             )
         with np.errstate(all="ignore"):
             found = _about(_typical_values(block), sums)
-            if (found.weight * found.offset**2 > _WORST_CANCELLATION * found.scatter).any():
+            if (found.weight * found.offset**2 > WORST_CANCELLATION * found.scatter).any():
                 return _about(found.origin + found.offset, sums)
         return found
 
